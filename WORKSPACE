@@ -1,0 +1,5 @@
+workspace(name = "tenon")
+
+load("//bazel:repos.bzl", "conda_prefix")
+
+conda_prefix(name = "deps")

@@ -1,0 +1,73 @@
+"""Turns a conda environment into the @deps repository. Nothing is downloaded."""
+
+# name: (folder under include/, libraries, defines, deps)
+_LIBRARIES = {
+    "benchmark": ("benchmark", ["benchmark"], [], []),
+    "dlpack": ("dlpack", [], [], []),
+    "gflags": ("gflags", ["gflags"], [], []),
+    "glog": ("glog", ["glog"], ["GLOG_USE_GLOG_EXPORT", "GLOG_USE_GFLAGS"], [":gflags"]),
+    "gmock": ("gmock", ["gmock"], [], [":gtest"]),
+    "gtest": ("gtest", ["gtest"], [], []),
+    "gtest_main": ("gtest", ["gtest_main"], [], [":gmock"]),
+    "hwy": ("hwy", ["hwy"], ["HWY_SHARED_DEFINE"], []),
+}
+
+_LIBRARY = """
+cc_library(
+    name = {name},
+    hdrs = glob(["include/{folder}/**"]),
+    defines = {defines},
+    includes = ["include"],
+    linkopts = {linkopts},
+    deps = {deps},
+)
+"""
+
+_NANOBIND = """
+cc_library(
+    name = "nanobind",
+    srcs = ["nanobind/src/nb_combined.cpp"],
+    hdrs = glob(["python/**/*.h", "nanobind/**/*.h"]),
+    copts = ["-fvisibility=hidden", "-fno-strict-aliasing", "-w"],
+    includes = ["python", "nanobind/include", "nanobind/ext/robin_map/include"],
+    linkstatic = True,
+    tags = ["manual"],
+    textual_hdrs = glob(["nanobind/src/*.cpp"]),
+)
+"""
+
+def _library(prefix, name, folder, link_flags, defines, deps):
+    # The environment's libraries need its own, newer libstdc++, so its folder is searched first.
+    linkopts = ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix] + link_flags
+    return _LIBRARY.format(name = repr(name), folder = folder, defines = defines, linkopts = linkopts, deps = deps)
+
+def _conda_prefix(ctx):
+    prefix = ctx.os.environ.get("TENON_PREFIX") or ctx.os.environ.get("CONDA_PREFIX")
+    if not prefix:
+        fail("run Bazel as `./tenon bazel ...`, or set TENON_PREFIX to an environment with environments/libraries.yml")
+    for folder in ["absl"] + depset([library[0] for library in _LIBRARIES.values()]).to_list():
+        ctx.symlink("%s/include/%s" % (prefix, folder), "include/" + folder)
+
+    build = 'package(default_visibility = ["//visibility:public"])\n'
+    for name, (folder, libraries, defines, deps) in _LIBRARIES.items():
+        build += _library(prefix, name, folder, ["-l" + library for library in libraries], defines, deps)
+
+    installed = sorted([entry.basename for entry in ctx.path(prefix + "/lib").readdir()])
+    abseil = ["-l" + file[3:-3] for file in installed if file.startswith("libabsl_") and file.endswith(".so")]
+    build += _library(prefix, "absl", "absl", ["-Wl,--push-state,--as-needed"] + abseil + ["-Wl,--pop-state"], [], [])
+
+    # Only the development environment has Python.
+    for python in [entry for entry in installed if entry.startswith("python3.")]:
+        if ctx.path("%s/include/%s" % (prefix, python)).exists:
+            ctx.symlink("%s/include/%s" % (prefix, python), "python")
+            ctx.symlink("%s/lib/%s/site-packages/nanobind" % (prefix, python), "nanobind")
+            build += _NANOBIND
+            break
+    ctx.file("BUILD.bazel", build)
+
+conda_prefix = repository_rule(
+    _conda_prefix,
+    doc = "The libraries in $TENON_PREFIX, or else in $CONDA_PREFIX.",
+    environ = ["TENON_PREFIX", "CONDA_PREFIX"],
+    local = True,
+)

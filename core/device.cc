@@ -1,0 +1,110 @@
+#include "tenon/core/device.h"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "tenon/core/internal/device_kinds.h"
+
+namespace tenon {
+namespace {
+
+constexpr int kMaxKinds = 64;
+
+// Entries are only added, and `count` is raised last, so readers need no lock.
+struct KindTable {
+  struct Entry {
+    std::string name;
+    std::atomic<DeviceRuntime*> runtime = nullptr;
+  };
+
+  KindTable() {
+    entries[0].name = "cpu";
+    entries[0].runtime = internal::MakeHostRuntime().release();
+  }
+
+  std::mutex adding;
+  std::array<Entry, kMaxKinds> entries;
+  std::atomic<int> count = 1;
+};
+
+// Never destroyed: tensors may outlive static destructors.
+KindTable& Kinds() {
+  static auto* const table = new KindTable;
+  return *table;
+}
+
+}  // namespace
+
+absl::StatusOr<int> internal::DeviceKindNumber(std::string_view kind) {
+  if (kind.empty() || kind.find(':') != std::string_view::npos) {
+    return InvalidArgument("the device kind is '", kind, "', but must be a name with no colon");
+  }
+  KindTable& table = Kinds();
+  const std::scoped_lock lock(table.adding);
+  const int count = table.count;
+  for (int number = 0; number < count; ++number) {
+    if (table.entries[number].name == kind) return number;
+  }
+  if (count == kMaxKinds) {
+    return absl::ResourceExhaustedError(absl::StrCat("at most ", kMaxKinds, " device kinds fit"));
+  }
+  table.entries[count].name = kind;
+  table.count = count + 1;
+  return count;
+}
+
+DeviceRuntime& internal::RuntimeOf(Device device) {
+  return *Kinds().entries[DeviceAccess::Kind(device)].runtime;
+}
+
+absl::Status RegisterDeviceRuntime(std::string_view kind, std::unique_ptr<DeviceRuntime> runtime) {
+  if (runtime == nullptr) return InvalidArgument("the runtime for '", kind, "' is null");
+  TENON_ASSIGN_OR_RETURN(const int number, internal::DeviceKindNumber(kind));
+  KindTable& table = Kinds();
+  const std::scoped_lock lock(table.adding);
+  if (table.entries[number].runtime != nullptr) {
+    return absl::AlreadyExistsError(absl::StrCat("device kind '", kind, "' has a runtime already"));
+  }
+  table.entries[number].runtime = runtime.release();
+  return absl::OkStatus();
+}
+
+std::vector<Device> Devices() {
+  std::vector<Device> devices;
+  const KindTable& table = Kinds();
+  for (int kind = 0; kind < table.count; ++kind) {
+    const DeviceRuntime* runtime = table.entries[kind].runtime;
+    const int count = runtime == nullptr ? 0 : runtime->DeviceCount();
+    for (int index = 0; index < count; ++index) {
+      devices.push_back(internal::DeviceAccess::Make(kind, index));
+    }
+  }
+  return devices;
+}
+
+absl::StatusOr<Device> Device::Parse(std::string_view name) {
+  const size_t colon = name.find(':');
+  int index = 0;
+  const bool well_formed =
+      colon == std::string_view::npos || absl::SimpleAtoi(name.substr(colon + 1), &index);
+  const std::string_view kind = name.substr(0, colon);
+  // Listing devices may start a driver, which the host does not need.
+  if (well_formed && kind == "cpu" && index == 0) return Device();
+  const std::vector<Device> devices = Devices();
+  for (const Device device : devices) {
+    if (well_formed && device.kind() == kind && device.index() == index) return device;
+  }
+  return absl::NotFoundError(absl::StrCat("there is no device '", name, "'; the devices are ",
+                                          absl::StrJoin(devices, ", ")));
+}
+
+std::string_view Device::kind() const { return Kinds().entries[kind_].name; }
+
+std::string Device::ToString() const {
+  return is_host() ? std::string(kind()) : absl::StrCat(kind(), ":", index());
+}
+
+}  // namespace tenon

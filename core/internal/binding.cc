@@ -1,0 +1,117 @@
+#include "tenon/core/internal/binding.h"
+
+#include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/op_entry.h"
+
+namespace tenon::internal {
+namespace {
+
+absl::Status BindOne(const AttributeSpec& spec, const Attribute* given, Attribute* bound) {
+  if (given == nullptr || given->type() == AttributeType::kNone) {
+    if (!spec.default_value) {
+      return InvalidArgument("attribute ", spec.name, " (", Name(spec.type), ") is missing");
+    }
+    *bound = *spec.default_value;
+    return absl::OkStatus();
+  }
+  std::optional<Attribute> converted = given->As(spec.type);
+  if (!converted) {
+    return InvalidArgument("attribute ", spec.name, " is ", given->ToString(), " (",
+                           Name(given->type()), "), but must be of type ", Name(spec.type));
+  }
+  *bound = *std::move(converted);
+  return absl::OkStatus();
+}
+
+absl::Status CheckInput(const InputSpec& spec, const Operand& input) {
+  if (const Tensor* tensor = input.tensor()) [[likely]] {
+    if (tensor->defined()) return absl::OkStatus();
+    return InvalidArgument(spec.name, " is an undefined tensor");
+  }
+  if (input.meta() != nullptr) {
+    const absl::Status valid = input.meta()->Validate();
+    return valid.ok() ? valid : Prefixed(spec.name, valid);
+  }
+  if (input.is_scalar() && !spec.is_operand) {
+    return InvalidArgument(spec.name, " is the scalar ", input, ", but must be a tensor");
+  }
+  if (input.is_absent() && !spec.optional)
+    return InvalidArgument("input ", spec.name, " is missing");
+  return absl::OkStatus();
+}
+
+// Takes the device, and the default kernel key, from the first tensor.
+absl::Status ReadInputs(const Op& op, Inference& call) {
+  const InputSpec* first = nullptr;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    TENON_RETURN_IF_ERROR(CheckInput(op.inputs()[i], call.inputs[i]));
+    const TensorMeta* meta = call.inputs[i].meta();
+    if (meta == nullptr) continue;
+    if (first == nullptr) {
+      first = &op.inputs()[i];
+      call.device = meta->device;
+      call.key_dtype = meta->dtype;
+      call.key_layout = meta->layout;
+    } else if (meta->device != call.device) {
+      return InvalidArgument(first->name, " is on ", call.device, " and ", op.inputs()[i].name,
+                             " is on ", meta->device, ", but inputs must be on one device");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status BindAttributes(const Op& op, absl::Span<const NamedAttribute> given,
+                            Attributes* bound) {
+  absl::InlinedVector<const Attribute*, 8> values(op.attributes().size());
+  for (const NamedAttribute& attribute : given) {
+    const int index = op.FindAttribute(attribute.name);
+    if (index < 0) {
+      return InvalidArgument("there is no attribute '", attribute.name, "' in ", op.Signature());
+    }
+    if (values[index] != nullptr) {
+      return InvalidArgument("attribute ", attribute.name, " is given twice");
+    }
+    values[index] = &attribute.value;
+  }
+  bound->resize(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    TENON_RETURN_IF_ERROR(BindOne(op.attributes()[i], values[i], &(*bound)[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status InferCall(const Op& op, absl::Span<const Operand> inputs,
+                       absl::Span<const Attribute> attributes, Inference* inference,
+                       Device scalar_device) {
+  if (inputs.size() > op.inputs().size()) {
+    return InvalidArgument(inputs.size(), " inputs were given, but it takes ", op.inputs().size(),
+                           ": ", op.Signature());
+  }
+  Inference& call = *inference;
+  for (size_t i = 0; i < op.inputs().size(); ++i) {
+    call.inputs.push_back(i < inputs.size() ? inputs[i] : Operand());
+  }
+  call.device = scalar_device;
+  TENON_RETURN_IF_ERROR(ReadInputs(op, call));
+
+  for (size_t i = 0; i < op.outputs().size(); ++i) call.outputs.emplace_back();
+  InferContext ctx(attributes, call);
+  TENON_RETURN_IF_ERROR(OpEntry::Of(op).infer.call(ctx));
+
+  for (TensorMeta& output : call.outputs) {
+    output.device = call.device;
+    if (output.layout != kChannelsLast || DenseLayoutsCoincide(output.shape)) {
+      output.layout = kContiguous;
+    }
+    if (const absl::Status valid = output.Validate(); !valid.ok()) {
+      return Prefixed("the output", valid);
+    }
+  }
+  const bool misread = call.key_layout == kChannelsLast && !call.channels_last_applies;
+  if (misread || call.key_layout == kAnyLayout) call.key_layout = Layout::kStrided;
+  return absl::OkStatus();
+}
+
+}  // namespace tenon::internal

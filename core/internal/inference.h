@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "tenon/core/operand.h"
+
+namespace tenon::internal {
+
+inline constexpr size_t kMaxGeometryBytes = 512;
+
+using Operands = absl::InlinedVector<Operand, 4>;
+
+// A call once its infermeta function has run: all that selection and the kernel need.
+struct Inference {
+  // Not defaulted, so that `geometry` is never zeroed on a hot path.
+  Inference() {}  // NOLINT(modernize-use-equals-default)
+
+  Operands inputs;
+  absl::InlinedVector<TensorMeta, 2> outputs;
+  Device device;
+  DType key_dtype = DType::kFloat32;
+  Layout key_layout = Layout::kContiguous;
+  bool channels_last_applies = true;
+  alignas(std::max_align_t) std::array<std::byte, kMaxGeometryBytes> geometry;
+};
+
+}  // namespace tenon::internal

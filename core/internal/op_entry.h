@@ -1,0 +1,95 @@
+// The registry's record of one op: its declaration, its kernels, and the order they are tried in.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tenon/core/kernel_registration.h"
+#include "tenon/core/op_declaration.h"
+
+namespace tenon::internal {
+
+struct Kernel {
+  KernelKey key() const { return {backend, layout, dtype}; }
+
+  std::string backend;
+  Layout layout;
+  DType dtype;
+  int device_kind;
+  int preference;
+  SourceLocation location;
+  bool overrides;
+  Erased<absl::Status, const KernelContext> run;
+  Erased<size_t, const KernelContext> scratch_bytes;
+  // Bit i is set where the op's input i is an operand that the kernel takes as a plain tensor.
+  uint64_t inputs_to_cast = 0;
+  // Why the kernel must not run, after a static registration went wrong.
+  absl::Status fault = {};
+};
+
+using Candidates = std::vector<const Kernel*>;
+
+// Entries are made when an op is first named and never freed. Writers hold RegistryMutex(); a call
+// reads through the atomics and takes no lock.
+struct OpEntry {
+  explicit OpEntry(std::string_view op_name) : name(op_name) {}
+
+  // The entry called `name`, made if need be.
+  static OpEntry& Named(std::string_view name);
+  static OpEntry* Find(std::string_view name);
+  static OpEntry& Of(const Op& op) { return *op.entry_; }
+  static std::vector<OpEntry*> All();
+  static std::mutex& RegistryMutex();
+
+  // Where `keep_fault`, an error is also kept for the calls that meet it.
+  static absl::Status Declare(const OpDeclaration& declaration, bool keep_fault);
+  absl::Status AddKernels(const KernelFamily& family, bool keep_fault);
+
+  // The op, or why it cannot be called.
+  absl::StatusOr<const Op*> Resolve() const {
+    if (const Op* usable = op.load(std::memory_order_acquire)) [[likely]] {
+      return usable;
+    }
+    return WhyUnusable();
+  }
+  absl::Status WhyUnusable() const;
+
+  // Every kernel for `dtype`, best first for a call in `layout`.
+  absl::Span<const Kernel* const> CandidatesFor(DType dtype, Layout layout) const {
+    const Candidates* list = selection[static_cast<int>(dtype)][static_cast<int>(layout)].load(
+        std::memory_order_acquire);
+    return list == nullptr ? absl::Span<const Kernel* const>() : absl::MakeConstSpan(*list);
+  }
+
+  // One kernel for each key. The mutex must be held.
+  Candidates KernelsInForce() const;
+
+  const std::string name;
+  OpEntry* next_in_bucket = nullptr;
+
+  std::atomic<const Op*> op = nullptr;  // Null until declared, and after a faulty declaration.
+  std::optional<Op> declared;
+  Erased<absl::Status, InferContext> infer;
+  absl::Status fault;
+
+  std::deque<Kernel> kernels;  // In order of registration.
+
+ private:
+  static constexpr int kTensorLayouts = 3;
+
+  absl::Status Accept(const OpDeclaration& declaration);
+  absl::Status FitToOp(Kernel& kernel) const;
+  void PublishSelection();
+
+  std::array<std::array<std::atomic<const Candidates*>, kTensorLayouts>, kAllDTypes.size()>
+      selection{};
+  // Every list ever published: a call in flight may still be reading an old one.
+  std::set<Candidates> published;
+};
+
+}  // namespace tenon::internal

@@ -1,0 +1,76 @@
+#include "tenon/core/internal/selection.h"
+
+#include <map>
+
+#include "absl/strings/str_join.h"
+
+namespace tenon::internal {
+namespace {
+
+// Operands are defined to convert straight to the compute type. For float32 and float64 that is the
+// key's dtype; for the others a cast must not round or wrap.
+bool CastKeepsValue(const Operand& operand, DType dtype) {
+  if (dtype == DType::kFloat32 || dtype == DType::kFloat64) return true;
+  if (operand.is_scalar()) return operand.scalar().IsExactIn(dtype);
+  if (operand.is_absent() || !IsHalf(dtype)) return true;
+  return operand.meta()->dtype == dtype || SizeOf(operand.meta()->dtype) == 1;
+}
+
+// "cpu contiguous: int8, int16; cpu channels_last: int8"
+std::string ListKeys(const Op& op) {
+  std::map<std::string, std::vector<DType>> groups;
+  const std::scoped_lock lock(OpEntry::RegistryMutex());
+  for (const Kernel* kernel : OpEntry::Of(op).KernelsInForce()) {
+    groups[absl::StrCat(kernel->backend, ", ", kernel->layout)].push_back(kernel->dtype);
+  }
+  if (groups.empty()) return "none; if tenon is linked statically, link the whole archive";
+  return absl::StrJoin(groups, ", ", [](std::string* text, const auto& group) {
+    absl::StrAppend(text, "(", group.first, ", ", absl::StrJoin(group.second, "|"), ")");
+  });
+}
+
+}  // namespace
+
+bool CastsKeepValues(const BoundCall& call, const Kernel& kernel) {
+  const Operands& inputs = call.inference.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool cast = ((kernel.inputs_to_cast >> i) & 1) != 0;
+    if (cast && !CastKeepsValue(inputs[i], kernel.dtype)) return false;
+  }
+  return true;
+}
+
+std::string Describe(Obstacle obstacle, const BoundCall& call, std::string_view backend) {
+  switch (obstacle) {
+    case Obstacle::kDevice:
+      return absl::StrCat("it does not run on ", call.inference.device);
+    case Obstacle::kBackend:
+      return absl::StrCat("backend '", backend, "' was asked for");
+    case Obstacle::kNoChannels:
+      return "dim 1 of this call's input is not its channels";
+    case Obstacle::kLossyCast:
+      return absl::StrCat("it takes no mixed dtypes, and a cast to ", call.inference.key_dtype,
+                          " would change an operand's value");
+    case Obstacle::kNone:
+      break;
+  }
+  return {};
+}
+
+absl::Status NoKernelError(const BoundCall& call, std::string_view backend,
+                           std::string_view declined) {
+  std::string reasons(declined);
+  for (const Kernel* kernel : call.candidates()) {
+    const Obstacle obstacle = FindObstacle(call, *kernel, backend);
+    if (obstacle == Obstacle::kNone || obstacle == Obstacle::kBackend) continue;
+    absl::StrAppend(&reasons, "; ", kernel->key(),
+                    " was passed over: ", Describe(obstacle, call, backend));
+  }
+  const Inference& inference = call.inference;
+  return absl::UnimplementedError(
+      absl::StrCat("no kernel ", backend.empty() ? "" : absl::StrCat("of backend '", backend, "' "),
+                   "takes ", inference.key_layout, " ", inference.key_dtype, " on ",
+                   inference.device, reasons, "; the registered keys are ", ListKeys(call.op)));
+}
+
+}  // namespace tenon::internal

@@ -1,0 +1,20 @@
+// What dispatch may do with a Tensor and users may not.
+#pragma once
+
+#include "tenon/core/tensor.h"
+
+namespace tenon::internal {
+
+struct TensorAccess {
+  // Makes `tensor` dense on `buffer`, with no checks. `meta` must be valid and fully known.
+  static void InitDense(const TensorMeta& meta, Buffer buffer, Tensor* tensor);
+
+  // Tensor::Empty, in place.
+  static absl::Status Allocate(const TensorMeta& meta, Allocator& allocator, const Queue& queue,
+                               Tensor* tensor);
+
+  static int64_t SpanBegin(const Tensor& tensor) { return tensor.span_begin_; }
+  static int64_t SpanEnd(const Tensor& tensor) { return tensor.span_end_; }
+};
+
+}  // namespace tenon::internal

@@ -1,0 +1,25 @@
+// What the kernel factory holds. To add to it, see kernel_registration.h.
+#pragma once
+
+#include <vector>
+
+#include "tenon/core/kernel_key.h"
+#include "tenon/core/source_location.h"
+
+namespace tenon {
+
+struct KernelInfo {
+  std::string_view op;
+  KernelKey key;
+  SourceLocation location;
+};
+
+// Every kernel in force, ordered by op, backend, layout and dtype.
+std::vector<KernelInfo> Kernels();
+
+// What went wrong in TENON_DECLARE_OP and TENON_REGISTER_KERNEL, which run before main: duplicates,
+// signatures that do not fit, kernels of undeclared ops. A call that needs such an op or kernel
+// fails with the same message; a host can ask here at start-up instead.
+absl::Status RegistrationStatus();
+
+}  // namespace tenon

@@ -1,0 +1,69 @@
+// What is known of each declared op. To declare one, see op_declaration.h.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tenon/core/attribute.h"
+#include "tenon/core/source_location.h"
+
+namespace tenon {
+namespace internal {
+struct OpEntry;
+}
+
+struct InputSpec {
+  std::string name;
+  bool optional = false;
+  // An operand may be a scalar, and may have another dtype than the kernel key's.
+  bool is_operand = false;
+};
+
+struct AttributeSpec {
+  std::string name;
+  AttributeType type = AttributeType::kNone;
+  bool optional = false;
+  // Unset for an attribute that every call must give.
+  std::optional<Attribute> default_value = std::nullopt;
+};
+
+// An op's declaration. Ops live as long as the process.
+class Op {
+ public:
+  std::string_view name() const { return name_; }
+  std::string_view doc() const { return doc_; }
+  absl::Span<const InputSpec> inputs() const { return inputs_; }
+  absl::Span<const AttributeSpec> attributes() const { return attributes_; }
+  absl::Span<const std::string> outputs() const { return outputs_; }
+  bool is_elementwise() const { return is_elementwise_; }
+  SourceLocation location() const { return location_; }
+
+  // Positions by name, or -1.
+  int FindInput(std::string_view name) const;
+  int FindAttribute(std::string_view name) const;
+
+  // "histogram(x, weight?, bins: int64 = 100, ...) -> counts"
+  std::string Signature() const;
+
+ private:
+  friend class OpDeclaration;
+  friend struct internal::OpEntry;
+
+  std::string name_;
+  std::string doc_;
+  std::vector<InputSpec> inputs_;
+  std::vector<AttributeSpec> attributes_;
+  std::vector<std::string> outputs_;
+  bool is_elementwise_ = false;
+  SourceLocation location_{};
+  internal::OpEntry* entry_ = nullptr;
+};
+
+absl::StatusOr<const Op*> FindOp(std::string_view name);
+
+// Every declared op, by name.
+std::vector<const Op*> Ops();
+
+}  // namespace tenon

@@ -1,0 +1,81 @@
+#include "tenon/core/op_declaration.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
+
+namespace tenon {
+namespace {
+
+bool IsIdentifier(std::string_view name) {
+  return !name.empty() && !absl::ascii_isdigit(name[0]) &&
+         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
+
+absl::Status CheckNames(const Op& op) {
+  if (!IsIdentifier(op.name())) return InvalidArgument("its name must be an identifier");
+  std::vector<std::string_view> names;
+  for (const InputSpec& input : op.inputs()) names.push_back(input.name);
+  for (const AttributeSpec& attribute : op.attributes()) names.push_back(attribute.name);
+  // The Python function takes these three beside the op's own arguments.
+  std::set<std::string_view> taken{"out", "backend", "queue"};
+  for (const std::string_view name : names) {
+    if (!IsIdentifier(name) || !taken.insert(name).second) {
+      return InvalidArgument("the argument name '", name,
+                             "' must be an identifier, used once, and not out, backend or queue");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+OpDeclaration::OpDeclaration(std::string_view name, SourceLocation location) {
+  op_.name_ = name;
+  op_.location_ = location;
+}
+
+OpDeclaration& OpDeclaration::Doc(std::string_view text) {
+  op_.doc_ = text;
+  return *this;
+}
+
+OpDeclaration& OpDeclaration::Add(InputSpec input) {
+  op_.inputs_.push_back(std::move(input));
+  return *this;
+}
+
+OpDeclaration& OpDeclaration::AddAttribute(AttributeSpec attribute) {
+  op_.attributes_.push_back(std::move(attribute));
+  return *this;
+}
+
+OpDeclaration& OpDeclaration::Output(std::string_view name) {
+  op_.outputs_.emplace_back(name);
+  return *this;
+}
+
+OpDeclaration& OpDeclaration::Elementwise() {
+  op_.is_elementwise_ = true;
+  return *this;
+}
+
+absl::Status OpDeclaration::Check() const {
+  TENON_RETURN_IF_ERROR(CheckNames(op_));
+  if (op_.outputs().empty()) return InvalidArgument("it has no output");
+  if (!infer_.call) return InvalidArgument("it has no infermeta function");
+  const internal::Signature& signature = infer_.signature;
+  if (const absl::Status fit = CheckSignature(signature, op_, GeometryOf(signature)); !fit.ok()) {
+    return InvalidArgument("its infermeta function does not fit: ", fit.message());
+  }
+  for (size_t i = 0; i < op_.inputs().size(); ++i) {
+    if (op_.inputs()[i].is_operand && !TakesOperand(signature, i)) {
+      return InvalidArgument("its infermeta function must take ", op_.inputs()[i].name,
+                             " as an Operand");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tenon

@@ -1,0 +1,107 @@
+// Declaring an op, from tenon's own files or from a user's:
+//
+//   absl::Status InferScale(InferContext&, const TensorMeta& x, double factor, TensorMeta* out);
+//
+//   TENON_DECLARE_OP(scale)
+//       .Doc("Multiplies x by a factor.")
+//       .Input("x")
+//       .Attr<double>("factor", 1.0)
+//       .Output("out")
+//       .Infer(InferScale);
+//
+// The infermeta function's parameters are deduced and checked against the declaration:
+//
+//   const TensorMeta&   an input           const Operand&     an operand
+//   const TensorMeta*   an optional input  TensorMeta*        an output, to fill in
+//   an attribute's type, or std::optional of it
+//   G*                  geometry to resolve for the kernels: a trivially copyable struct of at most
+//                       512 bytes with a `static constexpr std::string_view kGeometryName`
+//
+// An output size left at kUnknownDim depends on the data: the kernel allocates that output.
+#pragma once
+
+#include "tenon/core/internal/signature.h"
+#include "tenon/core/op.h"
+
+namespace tenon {
+
+class OpDeclaration {
+ public:
+  explicit OpDeclaration(std::string_view name, SourceLocation location = SourceLocation::Here());
+
+  OpDeclaration& Doc(std::string_view text);
+
+  OpDeclaration& Input(std::string_view name) { return Add({std::string(name), false, false}); }
+  OpDeclaration& OptionalInput(std::string_view name) {
+    return Add({std::string(name), true, false});
+  }
+
+  // An input that may be a scalar, or have another dtype than the kernel key's.
+  OpDeclaration& OperandInput(std::string_view name) {
+    return Add({std::string(name), false, true});
+  }
+  OpDeclaration& OptionalOperandInput(std::string_view name) {
+    return Add({std::string(name), true, true});
+  }
+
+  // T is bool, int, int64_t, float, double, Scalar, std::string, DType or IntList.
+  template <internal::AttributeValueType T>
+  OpDeclaration& Attr(std::string_view name) {
+    return AddAttribute({std::string(name), kAttributeTypeOf<T>});
+  }
+  template <internal::AttributeValueType T>
+  OpDeclaration& Attr(std::string_view name, std::type_identity_t<T> default_value) {
+    return AddAttribute({std::string(name), kAttributeTypeOf<T>, false, std::move(default_value)});
+  }
+  template <internal::AttributeValueType T>
+  OpDeclaration& OptionalAttr(std::string_view name) {
+    return AddAttribute({std::string(name), kAttributeTypeOf<T>, true, Attribute()});
+  }
+
+  OpDeclaration& Output(std::string_view name);
+
+  // Each output element depends on the same element of the inputs alone. Kernels then get an `out`
+  // that is an input itself, and any-layout kernels get `out` with whatever strides it has.
+  OpDeclaration& Elementwise();
+
+  template <typename... Params>
+  OpDeclaration& Infer(absl::Status (*infer)(InferContext&, Params...)) {
+    infer_ = internal::EraseInfer(infer);
+    return *this;
+  }
+
+  // Applies `declare`, for ops that share part of a declaration.
+  OpDeclaration& With(void (*declare)(OpDeclaration&)) {
+    declare(*this);
+    return *this;
+  }
+
+ private:
+  friend struct internal::OpEntry;
+
+  OpDeclaration& Add(InputSpec input);
+  OpDeclaration& AddAttribute(AttributeSpec attribute);
+
+  // Not OK if the declaration contradicts itself or its infermeta function.
+  absl::Status Check() const;
+
+  Op op_;
+  internal::Erased<absl::Status, InferContext> infer_;
+};
+
+// Declares an op at run time. On failure nothing changes.
+absl::Status DeclareOp(const OpDeclaration& declaration);
+
+namespace internal {
+
+// Declares an op before main, where an error has no caller: see RegistrationStatus.
+struct StaticOp {
+  StaticOp(const OpDeclaration& declaration);
+};
+
+}  // namespace internal
+}  // namespace tenon
+
+#define TENON_DECLARE_OP(name)                                                \
+  [[maybe_unused]] static const ::tenon::internal::StaticOp tenon_op_##name = \
+      ::tenon::OpDeclaration(#name)

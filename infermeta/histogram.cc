@@ -1,0 +1,60 @@
+#include "tenon/infermeta/histogram.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tenon/infermeta/internal/checks.h"
+
+namespace tenon {
+namespace {
+
+absl::Status CheckBins(int64_t bins, const Scalar& min, const Scalar& max) {
+  if (bins < 1 || bins > kMaxBins) {
+    return InvalidArgument("bins is ", bins, ", but must be from 1 to ", kMaxBins);
+  }
+  if (!std::isfinite(min.To<double>()) || !std::isfinite(max.To<double>())) {
+    return InvalidArgument("min is ", min, " and max is ", max, ", but both must be finite");
+  }
+  if (min > max) {
+    return InvalidArgument("min is ", min, " and max is ", max, ", but min must not be above max");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckWeight(const TensorMeta& x, const TensorMeta& weight) {
+  TENON_RETURN_IF_ERROR(internal::CheckNumeric("weight", weight));
+  const auto may_match = [](int64_t a, int64_t b) { return a == b || a < 0 || b < 0; };
+  if (std::ranges::equal(x.shape, weight.shape, may_match)) return absl::OkStatus();
+  return InvalidArgument("weight has shape ", ToString(weight.shape), ", but must have x's shape, ",
+                         ToString(x.shape));
+}
+
+}  // namespace
+
+absl::Status InferHistogram(InferContext& /*ctx*/, const TensorMeta& x, const TensorMeta* weight,
+                            int64_t bins, Scalar min, Scalar max, bool density, int64_t batch_dims,
+                            TensorMeta* counts) {
+  TENON_RETURN_IF_ERROR(internal::CheckNumeric("x", x));
+  TENON_RETURN_IF_ERROR(CheckBins(bins, min, max));
+  if (weight != nullptr) TENON_RETURN_IF_ERROR(CheckWeight(x, *weight));
+  if (const int most = std::min(x.rank(), kMaxRank - 1); batch_dims < 0 || batch_dims > most) {
+    return InvalidArgument("batch_dims is ", batch_dims, ", but must be from 0 to ", most,
+                           " for x of shape ", ToString(x.shape));
+  }
+  for (int64_t dim = 0; dim < batch_dims; ++dim) {
+    counts->shape.push_back(std::max(x.shape[dim], (weight != nullptr ? *weight : x).shape[dim]));
+  }
+  counts->shape.push_back(bins);
+  counts->dtype = weight != nullptr || density ? DType::kFloat64 : DType::kInt64;
+  return absl::OkStatus();
+}
+
+absl::Status InferHistogramEdges(InferContext& /*ctx*/, const TensorMeta& x, int64_t bins,
+                                 Scalar min, Scalar max, TensorMeta* edges) {
+  TENON_RETURN_IF_ERROR(internal::CheckNumeric("x", x));
+  TENON_RETURN_IF_ERROR(CheckBins(bins, min, max));
+  *edges = {{bins + 1}, DType::kFloat64};
+  return absl::OkStatus();
+}
+
+}  // namespace tenon

@@ -1,0 +1,45 @@
+#include "tenon/infermeta/promotion.h"
+
+namespace tenon {
+namespace {
+
+enum class Kind : uint8_t { kBool, kInteger, kFloating };
+
+Kind KindOf(DType dtype) {
+  if (IsFloating(dtype)) return Kind::kFloating;
+  return dtype == DType::kBool ? Kind::kBool : Kind::kInteger;
+}
+
+DType DefaultType(const Scalar& scalar) {
+  if (scalar.is_floating()) return DType::kFloat32;
+  return scalar.is_bool() ? DType::kBool : DType::kInt64;
+}
+
+DType HigherKind(DType kept, DType other) { return KindOf(other) > KindOf(kept) ? other : kept; }
+
+}  // namespace
+
+absl::StatusOr<DType> PromoteTypes(DType a, DType b) {
+  if (a == b || KindOf(a) != KindOf(b)) return HigherKind(a, b);
+  if (IsHalf(a) && IsHalf(b)) return DType::kFloat32;
+  if (IsSignedInteger(a) == IsSignedInteger(b)) return SizeOf(a) > SizeOf(b) ? a : b;
+  const DType with_sign = IsSignedInteger(a) ? a : b;
+  const DType without_sign = IsSignedInteger(a) ? b : a;
+  if (SizeOf(with_sign) > SizeOf(without_sign)) return with_sign;
+  for (const DType wider : {DType::kInt16, DType::kInt32, DType::kInt64}) {
+    if (SizeOf(wider) > SizeOf(without_sign)) return wider;
+  }
+  return InvalidArgument("the operands are ", a, " and ", b,
+                         ", but no integer dtype holds both; cast one of them first");
+}
+
+absl::StatusOr<DType> CommonType(const Operand& x, const Operand& y) {
+  const TensorMeta* first = x.meta();
+  const TensorMeta* second = y.meta();
+  if (first != nullptr && second != nullptr) return PromoteTypes(first->dtype, second->dtype);
+  if (second != nullptr) return HigherKind(second->dtype, DefaultType(x.scalar()));
+  return HigherKind(first != nullptr ? first->dtype : DefaultType(x.scalar()),
+                    DefaultType(y.scalar()));
+}
+
+}  // namespace tenon

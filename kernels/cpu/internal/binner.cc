@@ -1,0 +1,73 @@
+#include "tenon/kernels/cpu/internal/binner.h"
+
+namespace tenon::internal {
+
+Binner::Binner(const BinRule& rule, DType dtype)
+    : rule_(rule), loops_(FindHistogramLoops()), input_dtype_(DType::kFloat64) {
+  if (rule.kind() == BinRule::Kind::kEdges) ChooseForEdges();
+  if (rule.kind() == BinRule::Kind::kWhole) {
+    input_dtype_ = dtype == DType::kUInt64 ? DType::kUInt64 : DType::kInt64;
+    ChooseForWholes();
+  }
+}
+
+// The vector loops need the estimate's error and an edge's rounding to stay under half a bin
+// together. With bins of width w where values are u apart, the first edge's rounding costs u / 2w
+// and the compared edge's as much; in floats the arithmetic costs 2^-22 of the number of bins, and
+// in doubles the edges themselves may be off by a few u.
+void Binner::ChooseForEdges() {
+  const BinEdges& edges = rule_.edges();
+  const double step = edges.step();
+  edges_ = {static_cast<int32_t>(edges.bins()),
+            edges.min(),
+            step,
+            edges[0],
+            edges[edges.bins()],
+            edges.rounds_to_float()};
+  if (edges.is_halved()) return;
+  if (!edges.rounds_to_float()) {
+    if (step >= 32 * Spacing<double>(edges.magnitude()) && std::isnormal(1 / step)) {
+      method_ = Method::kDoubles;
+    }
+  } else if (step >= 4 * Spacing<float>(edges.magnitude())) {
+    const bool floats_suffice = edges.bins() <= 1 << 19 &&
+                                std::isnormal(static_cast<float>(1 / step)) &&
+                                std::isfinite(static_cast<float>(edges_.last - edges_.first));
+    method_ = floats_suffice ? Method::kFloats : Method::kDoubles;
+    if (floats_suffice) input_dtype_ = DType::kFloat32;
+  }
+}
+
+void Binner::ChooseForWholes() {
+  using absl::int128;
+  const bool is_signed = input_dtype_ == DType::kInt64;
+  const int128 min = rule_.whole_min();
+  const int128 first = std::max(min, is_signed ? int128(INT64_MIN) : int128(0));
+  const int128 last =
+      std::min(min + rule_.whole_span(), is_signed ? int128(INT64_MAX) : int128(UINT64_MAX));
+  if (first > last || rule_.whole_span() * rule_.bins() >= int64_t{1} << 50) return;
+  method_ = Method::kWholes;
+  wholes_ = {static_cast<int32_t>(rule_.bins()), static_cast<uint64_t>(first),
+             static_cast<uint64_t>(last - first), static_cast<double>(first - min),
+             static_cast<double>(rule_.whole_span())};
+}
+
+void Binner::operator()(const void* values, int64_t count, int32_t* slots) const {
+  const auto one_by_one = [&]<typename T>(const T* x) {
+    for (int64_t i = 0; i < count; ++i) slots[i] = static_cast<int32_t>(rule_.BinOf(x[i]));
+  };
+  switch (method_) {
+    case Method::kFloats:
+      return loops_.bin_floats(edges_, static_cast<const float*>(values), count, slots);
+    case Method::kDoubles:
+      return loops_.bin_doubles(edges_, static_cast<const double*>(values), count, slots);
+    case Method::kWholes:
+      return loops_.bin_wholes(wholes_, static_cast<const uint64_t*>(values), count, slots);
+    case Method::kOneByOne:
+      if (input_dtype_ == DType::kInt64) return one_by_one(static_cast<const int64_t*>(values));
+      if (input_dtype_ == DType::kUInt64) return one_by_one(static_cast<const uint64_t*>(values));
+      return one_by_one(static_cast<const double*>(values));
+  }
+}
+
+}  // namespace tenon::internal

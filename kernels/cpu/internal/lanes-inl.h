@@ -1,0 +1,65 @@
+// Loading and storing tenon's element types as Highway lanes. Included once for each target.
+#if defined(TENON_KERNELS_CPU_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_KERNELS_CPU_LANES_INL_H_
+#undef TENON_KERNELS_CPU_LANES_INL_H_
+#else
+#define TENON_KERNELS_CPU_LANES_INL_H_
+#endif
+
+#include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/targets.h"
+// After targets.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::internal::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A full vector of the type that T computes in; bools are bytes of 0 or 1.
+template <typename T>
+using ComputeTag =
+    hn::ScalableTag<std::conditional_t<std::is_same_v<T, bool>, uint8_t, ComputeType<T>>>;
+
+template <typename T>
+inline constexpr int64_t kComputeLanes = hn::MaxLanes(ComputeTag<T>());
+
+using Bytes = hn::ScalableTag<uint8_t>;
+inline constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
+
+template <typename T>
+using HighwayHalf = std::conditional_t<std::is_same_v<T, Float16>, hwy::float16_t, hwy::bfloat16_t>;
+
+template <typename T>
+HWY_INLINE hn::Vec<ComputeTag<T>> LoadComputed(const T* from) {
+  const ComputeTag<T> d;
+  if constexpr (IsHalf(kDTypeOf<T>)) {
+    const hn::Rebind<uint16_t, ComputeTag<T>> bits;
+    const hn::Rebind<HighwayHalf<T>, ComputeTag<T>> halves;
+    return hn::PromoteTo(
+        d, hn::BitCast(halves, hn::LoadU(bits, reinterpret_cast<const uint16_t*>(from))));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return hn::Min(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from)), hn::Set(d, 1));
+  } else {
+    return hn::LoadU(d, from);
+  }
+}
+
+// Rounds two vectors of floats to one of the half type T.
+template <typename T, class V>
+HWY_INLINE hn::Vec<Bytes> RoundToHalves(V first, V second) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    return hn::BitCast(Bytes(),
+                       hn::OrderedDemote2To(hn::ScalableTag<hwy::bfloat16_t>(), first, second));
+  } else {
+    const hn::Rebind<hwy::float16_t, hn::DFromV<V>> halves;
+    const hn::Half<Bytes> bytes;
+    return hn::Combine(Bytes(), hn::BitCast(bytes, hn::DemoteTo(halves, second)),
+                       hn::BitCast(bytes, hn::DemoteTo(halves, first)));
+  }
+}
+
+}  // namespace tenon::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,74 @@
+#include "tenon/kernels/cpu/internal/max_pool_plan.h"
+
+#include <utility>
+
+#include "tenon/kernels/cpu/internal/targets.h"
+
+namespace tenon::internal {
+namespace {
+
+constexpr int64_t kTileBytes = 8 << 10;
+
+int64_t Blocks(int64_t items, int64_t block) { return (items + block - 1) / block; }
+
+// At most `most` items a block, evened out so that the last block is not a sliver.
+int64_t EvenBlock(int64_t items, int64_t most) {
+  return Blocks(items, Blocks(items, std::clamp<int64_t>(most, 1, items)));
+}
+
+bool IsIdentity(const WindowAxis& axis) { return axis.kernel == 1 && axis.output == axis.input; }
+
+// Neighbouring tiles both read where their windows overlap; this many keep that to a fraction.
+int64_t WindowsToAmortise(const WindowAxis& axis) {
+  return 4 * (std::min(axis.extent(), axis.input) - 1) / axis.stride;
+}
+
+}  // namespace
+
+MaxPoolPlan::MaxPoolPlan(const PoolWindow& window, DType dtype, bool channels_last)
+    : loops(FindMaxPassLoops(dtype)),
+      element_size(SizeOf(dtype)),
+      planes(channels_last ? window.batch : window.batch * window.channels),
+      pixel(channels_last ? window.channels : 1),
+      depth(window.axes[0]),
+      height(window.axes[1]),
+      width(window.axes[2]) {
+  // An axis that is not pooled is only more planes, which tiles can then batch.
+  if (IsIdentity(depth)) planes *= std::exchange(depth, {}).input;
+
+  // Padding far wider than the input is not worth writing out.
+  const int64_t padded_width = Span(width, width.output);
+  pads_rows = pixel < loops.lanes && padded_width <= 3 * width.input + 64;
+
+  const int64_t tile = kTileBytes / element_size;
+  tile_columns =
+      EvenBlock(width.output, std::max(tile / pixel / width.stride, WindowsToAmortise(width)));
+  const int64_t span = Span(width, tile_columns);
+  const int64_t read_width =
+      tile_columns == width.output ? width.input : std::min(span, width.input);
+  const int64_t read_pitch = read_width * pixel;
+  // A short row is stored as a whole vector, which must not reach the next row.
+  const int64_t spill = std::min(width.pad_begin, span) * pixel + loops.lanes;
+  row_pitch = pads_rows ? std::max(span * pixel, spill) : std::max(read_pitch, loops.lanes);
+
+  tile_rows = EvenBlock(
+      height.output, std::max(tile / row_pitch, depth.kernel > 1 ? WindowsToAmortise(height) : 1));
+  const bool whole_planes = tile_rows == height.output && tile_columns == width.output;
+  const int64_t read_height =
+      whole_planes ? height.input : std::min(Span(height, tile_rows), height.input);
+  const int64_t plane_elements = std::max(tile_rows * row_pitch, read_height * read_pitch);
+  tile_planes = whole_planes && IsIdentity(depth) ? EvenBlock(planes, tile / plane_elements) : 1;
+
+  plane_blocks = Blocks(planes, tile_planes);
+  row_blocks = Blocks(height.output, tile_rows);
+  column_blocks = Blocks(width.output, tile_columns);
+
+  // Whole cache lines, with room for vectors that are read or written past the last row.
+  const int64_t line = kMaxVectorBytes / element_size;
+  const auto with_slack = [line](int64_t elements) { return (Blocks(elements, line) + 2) * line; };
+  depth_buffer = depth.kernel > 1 ? with_slack(read_height * read_pitch) : 0;
+  row_buffer = with_slack(tile_planes * tile_rows * row_pitch);
+  row_buffers = pads_rows ? 3 : 1;
+}
+
+}  // namespace tenon::internal

@@ -1,0 +1,261 @@
+#include "tenon/kernels/cpu/internal/max_pool_tile.h"
+
+#include <utility>
+
+namespace tenon::internal {
+namespace {
+
+// More taps than this across a padded row are first merged in passes of three.
+constexpr int64_t kMostDirectTaps = 6;
+
+struct Range {
+  int64_t size() const { return end - begin; }
+
+  int64_t begin;
+  int64_t end;
+};
+
+Range BlockOf(int64_t index, int64_t block, int64_t items) {
+  return {index * block, std::min(items, (index + 1) * block)};
+}
+
+// The input positions that `windows` can read.
+Range InputsOf(const WindowAxis& axis, Range windows) {
+  return {std::max<int64_t>(axis.Start(windows.begin), 0),
+          std::min(axis.Start(windows.end - 1) + axis.extent(), axis.input)};
+}
+
+// Calls `visit(window, count, taps)` on runs of windows that are clipped alike: those wholly inside
+// the input together, and the others singly.
+template <typename Visit>
+void ForEachRun(const WindowAxis& axis, Range windows, const Visit& visit) {
+  for (int64_t window = windows.begin, count = 0; window < windows.end; window += count) {
+    const WindowAxis::Taps taps = axis.TapsOf(window);
+    count = 1;
+    if (taps.count == axis.kernel) {
+      const int64_t room = axis.input - axis.extent() - taps.first;
+      count = std::min(windows.end - window, (axis.stride == 1 ? room : room / axis.stride) + 1);
+    }
+    visit(window, count, taps);
+  }
+}
+
+// Joins rows that follow each other on both sides into one, so short rows fill whole vectors.
+void RunJoined(MaxPassLoops::Loop loop, MaxPass pass) {
+  for (int level = 0; level < 2; ++level) {
+    const MaxPass::Repeat rows = pass.rows;
+    if (rows.times != 1 && (rows.from_step != pass.count || rows.to_step != pass.count)) break;
+    pass.count *= rows.times;
+    pass.rows = std::exchange(pass.planes, {});
+  }
+  loop(pass);
+}
+
+class TileWorker {
+ public:
+  TileWorker(const MaxPoolPlan& plan, const void* x, void* values, std::byte* scratch)
+      : plan_(plan),
+        loops_(plan.loops),
+        x_(static_cast<const std::byte*>(x)),
+        values_(static_cast<std::byte*>(values)),
+        depth_buffer_(scratch),
+        rows_buffer_(At(scratch, plan.depth_buffer)),
+        in_row_(plan.width.input * plan.pixel),
+        in_slice_(plan.height.input * in_row_),
+        out_row_(plan.width.output * plan.pixel),
+        out_slice_(plan.height.output * out_row_) {}
+
+  void Pool(Range planes, int64_t slice, Range rows, Range columns) {
+    planes_ = planes;
+    rows_ = rows;
+    columns_ = columns;
+    read_columns_ = InputsOf(plan_.width, columns);
+    lead_ = plan_.pads_rows ? (read_columns_.begin - plan_.width.Start(columns.begin)) * plan_.pixel
+                            : 0;
+    if (plan_.pads_rows) PadRows();
+    PoolHeight(PoolDepth(slice));
+
+    const int64_t first = (planes.begin * plan_.depth.output + slice) * out_slice_;
+    std::byte* out = At(values_, first + rows.begin * out_row_ + columns.begin * plan_.pixel);
+    if (plan_.pads_rows) {
+      PoolPaddedWidth(out);
+    } else {
+      PoolClippedWidth(out);
+    }
+  }
+
+ private:
+  // Rows that the height pass reads: `data` is the first column in use of row `first_row`.
+  struct Rows {
+    const std::byte* data;
+    int64_t first_row;
+    int64_t pitch;
+    bool are_keys;
+    bool has_room;  // Whether a vector may be read past the end of a short row.
+  };
+
+  template <typename Byte>
+  Byte* At(Byte* base, int64_t elements) const {
+    return base + elements * plan_.element_size;
+  }
+
+  int64_t read_count() const { return read_columns_.size() * plan_.pixel; }
+  int64_t row_count() const { return planes_.size() * rows_.size(); }
+
+  // The padding outlasts a tile, so it is written only when it moves.
+  void PadRows() {
+    const int64_t data_end = lead_ + read_count();
+    const int64_t end = MaxPoolPlan::Span(plan_.width, columns_.size()) * plan_.pixel;
+    const std::array shape{lead_, data_end, end};
+    if (std::exchange(padded_for_, shape) == shape) return;
+    const MaxPass::Repeat rows{plan_.tile_planes * plan_.tile_rows, 0, plan_.row_pitch};
+    loops_.fill_lowest({.from = nullptr, .to = rows_buffer_, .count = lead_, .rows = rows});
+    loops_.fill_lowest(
+        {.from = nullptr, .to = At(rows_buffer_, data_end), .count = end - data_end, .rows = rows});
+  }
+
+  Rows PoolDepth(int64_t slice) const {
+    const WindowAxis::Taps taps = plan_.depth.TapsOf(slice);
+    const Range read_rows = InputsOf(plan_.height, rows_);
+    const int64_t first_slice = planes_.begin * plan_.depth.input + taps.first;
+    const std::byte* from = At(x_, first_slice * in_slice_ + read_rows.begin * in_row_ +
+                                       read_columns_.begin * plan_.pixel);
+    if (taps.count == 1) {
+      const int64_t slices_after = plan_.planes * plan_.depth.input - first_slice - planes_.size();
+      return {from, read_rows.begin, in_row_, false, slices_after * in_slice_ >= loops_.lanes};
+    }
+    RunJoined(loops_.values_to_keys, {from,
+                                      depth_buffer_,
+                                      read_count(),
+                                      taps.count,
+                                      plan_.depth.dilation * in_slice_,
+                                      {read_rows.size(), in_row_, read_count()}});
+    return {depth_buffer_, read_rows.begin, read_count(), true, true};
+  }
+
+  void PoolHeight(const Rows& source) const {
+    const WindowAxis& axis = plan_.height;
+    const int64_t pitch = plan_.row_pitch;
+    ForEachRun(axis, rows_, [&](int64_t row, int64_t count, WindowAxis::Taps taps) {
+      RunJoined(source.are_keys ? loops_.keys_to_keys : loops_.values_to_keys,
+                {At(source.data, (taps.first - source.first_row) * source.pitch),
+                 At(rows_buffer_, (row - rows_.begin) * pitch + lead_),
+                 read_count(),
+                 taps.count,
+                 taps.count > 1 ? axis.dilation * source.pitch : 0,
+                 {count, count > 1 ? axis.stride * source.pitch : 0, pitch},
+                 {planes_.size(), in_slice_, rows_.size() * pitch},
+                 source.has_room});
+    });
+  }
+
+  void PoolClippedWidth(std::byte* out) const {
+    const WindowAxis& axis = plan_.width;
+    const int64_t pixel = plan_.pixel;
+    ForEachRun(axis, columns_, [&](int64_t column, int64_t count, WindowAxis::Taps taps) {
+      RunJoined(loops_.keys_to_values,
+                {At(rows_buffer_, (taps.first - read_columns_.begin) * pixel),
+                 At(out, (column - columns_.begin) * pixel),
+                 pixel,
+                 taps.count,
+                 taps.count > 1 ? axis.dilation * pixel : 0,
+                 {count, count > 1 ? axis.stride * pixel : 0, pixel},
+                 {row_count(), plan_.row_pitch, out_row_}});
+    });
+  }
+
+  // Makes each element the maximum of several taps, until few are left. Since a maximum may see a
+  // value twice, the last step overlaps and any number of taps comes out even. Returns a free
+  // buffer.
+  std::byte* MergeTaps(MaxPass& pass) const {
+    std::byte* target = At(rows_buffer_, plan_.row_buffer);
+    std::byte* spare = At(target, plan_.row_buffer);
+    if (pass.taps <= kMostDirectTaps) return target;
+    const int64_t step = pass.tap_step;
+    const auto merge = [&](int64_t taps, int64_t apart, int64_t covered) {
+      const int64_t count = row_count() * plan_.row_pitch - (covered - 1) * step;
+      loops_.keys_to_keys({.from = pass.from,
+                           .to = target,
+                           .count = count,
+                           .taps = taps,
+                           .tap_step = apart * step,
+                           .may_spill = true});
+      pass.from = target;
+      std::swap(target, spare);
+    };
+    int64_t covered = 1;
+    for (; 3 * covered < pass.taps; covered *= 3) merge(3, covered, 3 * covered);
+    if (2 * covered < pass.taps) {
+      merge(2, covered, 2 * covered);
+      covered *= 2;
+    }
+    pass.tap_step = (pass.taps - covered) * step;
+    pass.taps = 2;
+    return target;
+  }
+
+  void PoolPaddedWidth(std::byte* out) const {
+    const WindowAxis& axis = plan_.width;
+    const int64_t pixel = plan_.pixel;
+    const int64_t count = columns_.size() * pixel;
+    MaxPass pass{rows_buffer_,
+                 out,
+                 count,
+                 axis.kernel,
+                 axis.dilation * pixel,
+                 {row_count(), plan_.row_pitch, out_row_}};
+    std::byte* staging = MergeTaps(pass);
+    const bool halves = axis.stride == 2 && pixel == 1;
+    const bool flat = axis.stride == 1 || halves;
+    if (flat && count >= loops_.lanes) {
+      return (halves ? loops_.even_keys_to_values : loops_.keys_to_values)(pass);
+    }
+    // Each store spills into the place of the next, in order, and the result is copied out after.
+    pass.to = staging;
+    pass.rows.to_step = count;
+    pass.may_spill = true;
+    if (!flat) {
+      pass.count = pixel;
+      pass.planes = std::exchange(pass.rows, {columns_.size(), axis.stride * pixel, pixel});
+    }
+    (halves ? loops_.even_keys_to_keys : loops_.keys_to_keys)(pass);
+    RunJoined(loops_.keys_to_values,
+              {.from = staging, .to = out, .count = count, .rows = {row_count(), count, out_row_}});
+  }
+
+  const MaxPoolPlan& plan_;
+  const MaxPassLoops& loops_;
+  const std::byte* x_;
+  std::byte* values_;
+  std::byte* depth_buffer_;
+  std::byte* rows_buffer_;
+  int64_t in_row_;
+  int64_t in_slice_;
+  int64_t out_row_;
+  int64_t out_slice_;
+
+  // The tile in hand.
+  Range planes_{};
+  Range rows_{};
+  Range columns_{};
+  Range read_columns_{};
+  int64_t lead_ = 0;  // Elements of padding before each buffered row.
+  std::array<int64_t, 3> padded_for_{};
+};
+
+}  // namespace
+
+void MaxPoolTiles(const MaxPoolPlan& plan, const void* x, void* values, std::byte* scratch,
+                  int64_t begin, int64_t end) {
+  TileWorker worker(plan, x, values, scratch);
+  for (int64_t tile = begin; tile < end; ++tile) {
+    const int64_t strip = tile / plan.column_blocks;
+    const int64_t slice = strip / plan.row_blocks;
+    worker.Pool(BlockOf(slice / plan.depth.output, plan.tile_planes, plan.planes),
+                slice % plan.depth.output,
+                BlockOf(strip % plan.row_blocks, plan.tile_rows, plan.height.output),
+                BlockOf(tile % plan.column_blocks, plan.tile_columns, plan.width.output));
+  }
+}
+
+}  // namespace tenon::internal

@@ -1,0 +1,164 @@
+// Which bin a value falls in. Every backend counts by this one rule.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "tenon/core/scalar.h"
+
+namespace tenon::internal {
+
+// The distance from `magnitude`, as a T, to the next T above.
+template <typename T>
+double Spacing(double magnitude) {
+  using Limits = std::numeric_limits<T>;
+  const T rounded = std::max(static_cast<T>(magnitude), Limits::min());
+  return std::ldexp(double{Limits::epsilon()}, std::ilogb(rounded));
+}
+
+// Evenly spaced edges, worked out in float64 and, for narrow dtypes, rounded to float32.
+class BinEdges {
+ public:
+  BinEdges(int64_t bins, double min, double max, bool computes_in_float)
+      : bins_(bins), min_(min), max_(max), scale_(std::isfinite(max - min) ? 1 : 2) {
+    step_ = (max / scale_ - min / scale_) / static_cast<double>(bins);
+    rounds_to_float_ = computes_in_float && std::isfinite(static_cast<float>(magnitude())) &&
+                       step_ >= Spacing<float>(magnitude());
+  }
+
+  int64_t bins() const { return bins_; }
+  double min() const { return min_; }
+  double step() const { return step_; }
+  double magnitude() const { return std::max(std::abs(min_), std::abs(max_)); }
+  bool rounds_to_float() const { return rounds_to_float_; }
+  // Whether max - min overflows, so that step() is half a bin.
+  bool is_halved() const { return scale_ != 1; }
+
+  double operator[](int64_t i) const {
+    double edge = max_;
+    if (i < bins_) {
+      const double distance = static_cast<double>(i) * step_;
+      edge = is_halved() ? 2 * (min_ / 2 + distance) : min_ + distance;
+    }
+    return rounds_to_float_ ? static_cast<float>(edge) : edge;
+  }
+
+  // bins() for a value that is not counted.
+  int64_t BinOf(double x) const {
+    const BinEdges& edge = *this;
+    if (!(x >= edge[0] && x <= edge[bins_])) return bins_;
+    if (x == edge[bins_]) return bins_ - 1;
+    const auto guess = Convert<int64_t>((x / scale_ - min_ / scale_) / step_);
+    int64_t low = std::clamp<int64_t>(guess, 0, bins_ - 1);
+    if (edge[low] <= x && x < edge[low + 1]) return low;
+    // Rounding moved an edge past x. Several edges may be equal; the last one not above x wins.
+    low = 0;
+    for (int64_t high = bins_; high - low > 1;) {
+      const int64_t middle = (low + high) / 2;
+      (edge[middle] <= x ? low : high) = middle;
+    }
+    return low;
+  }
+
+ private:
+  int64_t bins_;
+  double min_;
+  double max_;
+  double scale_;
+  double step_;
+  bool rounds_to_float_;
+};
+
+// The least and greatest finite values of some data.
+struct DataRange {
+  Scalar min;
+  Scalar max;
+};
+
+class BinRule {
+ public:
+  enum class Kind : uint8_t {
+    kEdges,     // Values are compared with edges().
+    kWhole,     // Integers between whole bounds, binned exactly.
+    kConstant,  // The data has one finite value at most, which goes in the middle bin.
+  };
+
+  // For min < max.
+  BinRule(DType dtype, int64_t bins, const Scalar& min, const Scalar& max)
+      : BinRule(dtype, bins, min.To<double>(), max.To<double>(), Kind::kEdges) {
+    const std::optional<absl::int128> low = IsInteger(dtype) ? min.Whole() : std::nullopt;
+    const std::optional<absl::int128> high = low ? max.Whole() : std::nullopt;
+    if (low && high) {
+      kind_ = Kind::kWhole;
+      whole_min_ = *low;
+      whole_span_ = *high - *low;
+    }
+  }
+
+  // For equal bounds, `bound`, on data that spans `range` or has no finite value.
+  static BinRule Automatic(DType dtype, int64_t bins, const Scalar& bound,
+                           const std::optional<DataRange>& range) {
+    if (range && range->min != range->max) return {dtype, bins, range->min, range->max};
+    const auto centre = (range ? range->min : bound).To<double>();
+    return {dtype, bins, centre - 1, centre + 1, Kind::kConstant};
+  }
+
+  Kind kind() const { return kind_; }
+  int64_t bins() const { return edges_.bins(); }
+  const BinEdges& edges() const { return edges_; }
+  absl::int128 whole_min() const { return whole_min_; }
+  absl::int128 whole_span() const { return whole_span_; }
+
+  // bins() for a value that is not counted.
+  template <typename T>
+  int64_t BinOf(T x) const {
+    if constexpr (std::is_integral_v<T>) {
+      if (kind_ == Kind::kWhole) return WholeBinOf(absl::int128(+x) - whole_min_);
+    }
+    const auto value = Convert<double>(x);
+    if (kind_ == Kind::kConstant) return std::isfinite(value) ? bins() / 2 : bins();
+    return edges_.BinOf(value);
+  }
+
+  // The share of `total` that `count` is, for each unit of the bin's width.
+  double Density(int64_t bin, double count, double total) const {
+    if (kind_ == Kind::kEdges && edges_.is_halved()) {
+      return count / total / 2 / (edges_[bin + 1] / 2 - edges_[bin] / 2);
+    }
+    if (kind_ == Kind::kEdges) return count / total / (edges_[bin + 1] - edges_[bin]);
+    // Far from zero the float64 edges are too coarse to subtract.
+    const double span = kind_ == Kind::kWhole ? static_cast<double>(whole_span_) : 2;
+    return count / total / (span / static_cast<double>(bins()));
+  }
+
+ private:
+  BinRule(DType dtype, int64_t bins, double min, double max, Kind kind)
+      : kind_(kind), edges_(bins, min, max, IsHalf(dtype) || dtype == DType::kFloat32) {}
+
+  int64_t WholeBinOf(absl::int128 offset) const {
+    if (offset < 0 || offset > whole_span_) return bins();
+    return std::min(static_cast<int64_t>(offset * bins() / whole_span_), bins() - 1);
+  }
+
+  Kind kind_;
+  BinEdges edges_;
+  absl::int128 whole_min_ = 0;
+  absl::int128 whole_span_ = 0;
+};
+
+struct HistogramRequest {
+  int64_t bins;
+  Scalar min;
+  Scalar max;
+};
+
+// `find_range` is called only if the request leaves the range to the data.
+template <typename FindRange>
+BinRule RuleFor(DType dtype, const HistogramRequest& request, const FindRange& find_range) {
+  if (request.min != request.max) return {dtype, request.bins, request.min, request.max};
+  return BinRule::Automatic(dtype, request.bins, request.min, find_range());
+}
+
+}  // namespace tenon::internal

@@ -1,0 +1,45 @@
+// Histograms. docs/ops.md gives the bin rule.
+#pragma once
+
+#include "tenon/core/operand.h"
+
+namespace tenon {
+
+struct HistogramAttrs {
+  int64_t bins = 100;
+  // Equal bounds mean the range of the data's finite values.
+  Scalar min = 0;
+  Scalar max = 0;
+  bool density = false;
+  // Keeps this many leading dims: one histogram for each slice.
+  int64_t batch_dims = 0;
+};
+
+// int64 counts; float64 with a weight or `density`.
+//   Histogram(x, {.bins = 10, .min = -1, .max = 1})
+absl::StatusOr<Tensor> Histogram(const Tensor& x, const HistogramAttrs& attrs = {},
+                                 const CallOptions& options = {});
+absl::Status HistogramInto(const Tensor& x, Tensor* out, const HistogramAttrs& attrs = {},
+                           const CallOptions& options = {});
+
+// Sums `weight`, which has x's shape, in place of counting.
+absl::StatusOr<Tensor> WeightedHistogram(const Tensor& x, const Tensor& weight,
+                                         const HistogramAttrs& attrs = {},
+                                         const CallOptions& options = {});
+absl::Status WeightedHistogramInto(const Tensor& x, const Tensor& weight, Tensor* out,
+                                   const HistogramAttrs& attrs = {},
+                                   const CallOptions& options = {});
+
+struct HistogramEdgesAttrs {
+  int64_t bins = HistogramAttrs{}.bins;
+  Scalar min = 0;
+  Scalar max = 0;
+};
+
+// The bins + 1 edges that Histogram uses, as float64.
+absl::StatusOr<Tensor> HistogramEdges(const Tensor& x, const HistogramEdgesAttrs& attrs = {},
+                                      const CallOptions& options = {});
+absl::Status HistogramEdgesInto(const Tensor& x, Tensor* out, const HistogramEdgesAttrs& attrs = {},
+                                const CallOptions& options = {});
+
+}  // namespace tenon

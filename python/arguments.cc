@@ -1,0 +1,175 @@
+#include "tenon/python/arguments.h"
+
+#include <cstring>
+
+#include "absl/strings/strip.h"
+#include "tenon/python/tensor_binding.h"
+
+namespace tenon::python {
+namespace {
+
+// Valid for as long as `text` is.
+std::string_view ViewOf(nb::handle text) {
+  Py_ssize_t size = 0;
+  const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (data == nullptr) throw nb::python_error();
+  return {data, static_cast<size_t>(size)};
+}
+
+// By name, so that NumPy need not be imported.
+bool IsNumPyScalar(nb::handle value) {
+  for (PyTypeObject* type = Py_TYPE(value.ptr()); type != nullptr; type = type->tp_base) {
+    if (std::strcmp(type->tp_name, "numpy.generic") == 0) return true;
+  }
+  return false;
+}
+
+Scalar IntegerOf(PyObject* integer) {
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(integer, &overflow);
+  if (overflow == 0) return value;
+  const uint64_t large = PyLong_AsUnsignedLongLong(integer);
+  if (PyErr_Occurred() == nullptr) return large;
+  PyErr_Clear();
+  const double nearest = PyLong_AsDouble(integer);
+  if (PyErr_Occurred() == nullptr) return Scalar::HugeInteger(nearest);
+  PyErr_Clear();
+  return Scalar::HugeInteger(overflow * std::numeric_limits<double>::infinity());
+}
+
+std::optional<Scalar> PlainScalar(nb::handle value) {
+  PyObject* object = value.ptr();
+  if (PyBool_Check(object)) return object == Py_True;
+  if (PyLong_Check(object)) return IntegerOf(object);
+  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  return std::nullopt;
+}
+
+std::optional<Scalar> ToScalar(nb::handle value) {
+  const std::optional<Scalar> scalar = PlainScalar(value);
+  return scalar || !IsNumPyScalar(value) ? scalar : PlainScalar(value.attr("item")());
+}
+
+bool IsSequence(nb::handle value) {
+  return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
+}
+
+// Unset unless `value` is a list or tuple of int64s. None counts as an unknown size if `as_shape`.
+std::optional<Dims> ToIntegers(nb::handle value, bool as_shape) {
+  if (!IsSequence(value)) return std::nullopt;
+  Dims integers;
+  for (const nb::handle item : value) {
+    const std::optional<Scalar> number = as_shape && item.is_none() ? kUnknownDim : ToScalar(item);
+    if (!number || !number->is_integer() || !number->IsExactIn(DType::kInt64)) return std::nullopt;
+    integers.push_back(number->To<int64_t>());
+  }
+  return integers;
+}
+
+// The name in "float32", numpy.float32, numpy.dtype("float32") or torch.float32.
+std::string DTypeName(nb::handle value) {
+  const nb::str text(PyType_Check(value.ptr()) ? nb::object(value.attr("__name__"))
+                                               : nb::borrow(value));
+  return std::string(absl::StripPrefix(ViewOf(text), "torch."));
+}
+
+}  // namespace
+
+Arguments::Arguments(const Op& op, Inputs kind) : op_(op), kind_(kind) {
+  for (size_t i = 0; i < op.inputs().size(); ++i) inputs_.emplace_back();
+}
+
+void Arguments::RaiseWrongType(std::string_view name, nb::handle value,
+                               std::string_view wanted) const {
+  constexpr size_t kLongestShown = 80;
+  const nb::str text = nb::repr(value);
+  Raise(PyExc_TypeError, op_.name(), ": ", name, " is ", ViewOf(text).substr(0, kLongestShown),
+        ", but must be ", wanted);
+}
+
+void Arguments::AddPositional(nb::handle value) {
+  if (positional_ == inputs_.size()) {
+    Raise(PyExc_TypeError, op_.name(), ": it takes ", inputs_.size(),
+          " inputs by position, and attributes by name: ", op_.Signature());
+  }
+  SetInput(positional_++, value);
+}
+
+void Arguments::AddKeyword(nb::handle name, nb::handle value) {
+  const std::string_view key = ViewOf(name);
+  if (const int input = op_.FindInput(key); input >= 0) {
+    if (std::cmp_less(input, positional_)) {
+      Raise(PyExc_TypeError, op_.name(), ": ", key, " is given both by position and by name");
+    }
+    SetInput(input, value);
+  } else if (kind_ == Inputs::kMetadata || (key != "out" && key != "backend" && key != "queue")) {
+    attributes_.push_back({key, ToAttribute(key, value)});
+  } else if (value.is_none()) {
+    return;
+  } else if (key == "out") {
+    out_ = value;
+  } else if (key == "backend") {
+    if (!PyUnicode_Check(value.ptr())) RaiseWrongType(key, value, "a string");
+    options_.backend = ViewOf(value);
+  } else if (!nb::try_cast(value, options_.queue)) {
+    RaiseWrongType(key, value, "a tenon.Queue");
+  }
+}
+
+void Arguments::SetInput(size_t index, nb::handle value) {
+  const std::string_view name = op_.inputs()[index].name;
+  if (const Tensor* tensor = AsTensor(value)) {
+    inputs_[index] = *tensor;
+  } else if (value.is_none()) {
+    return;
+  } else if (const std::optional<Scalar> scalar = ToScalar(value)) {
+    inputs_[index] = *scalar;
+  } else if (kind_ == Inputs::kMetadata) {
+    inputs_[index] = metas_.emplace_front(ToMeta(name, value));
+  } else {
+    inputs_[index] = imported_.emplace_front(ImportTensor(value, op_.name(), name));
+  }
+}
+
+TensorMeta Arguments::ToMeta(std::string_view name, nb::handle value) const {
+  const bool is_pair = IsSequence(value) && nb::len(value) == 2;
+  const std::optional<Dims> shape =
+      is_pair ? ToIntegers(value[0], /*as_shape=*/true) : std::nullopt;
+  if (!shape) RaiseWrongType(name, value, "a (shape, dtype) pair or a scalar");
+  const absl::StatusOr<DType> dtype = ParseDType(DTypeName(value[1]));
+  if (!dtype.ok()) Raise(PyExc_ValueError, op_.name(), ": ", name, ": ", dtype.status().message());
+  return {*shape, *dtype};
+}
+
+Attribute Arguments::ToAttribute(std::string_view name, nb::handle value) const {
+  const int index = op_.FindAttribute(name);
+  if (index < 0 || value.is_none()) return {};  // Binding reports an unknown name.
+  const AttributeType type = op_.attributes()[index].type;
+  if (type == AttributeType::kDType) return DTypeName(value);
+  if (const std::optional<Scalar> scalar = PlainScalar(value)) return *scalar;
+  if (PyUnicode_Check(value.ptr())) return ViewOf(value);
+  if (const std::optional<Dims> integers = ToIntegers(value, /*as_shape=*/false))
+    return IntList(*integers);
+  // NumPy's scalars and arrays, and PyTorch's tensors: min=x.min().
+  if (nb::hasattr(value, "tolist")) {
+    const nb::object plain = value.attr("tolist")();
+    if (!nb::hasattr(plain, "tolist")) return ToAttribute(name, plain);
+  }
+  RaiseWrongType(absl::StrCat("attribute ", name), value, absl::StrCat("of type ", Name(type)));
+}
+
+internal::Attributes Arguments::Bind() const {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].is_absent() && !op_.inputs()[i].optional) {
+      Raise(PyExc_TypeError, op_.name(), ": input ", op_.inputs()[i].name, " is missing");
+    }
+  }
+  internal::Attributes bound;
+  if (const absl::Status status = internal::BindAttributes(op_, attributes_, &bound);
+      !status.ok()) {
+    Raise(PyExc_TypeError, op_.name(), ": ", status.message());
+  }
+  return bound;
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <forward_list>
+
+#include "tenon/core/internal/binding.h"
+#include "tenon/python/errors.h"
+
+namespace tenon::python {
+
+// One call's Python arguments, converted. The objects must outlive it.
+class Arguments {
+ public:
+  // In kMetadata an input is a (shape, dtype) pair, and not a tensor.
+  enum class Inputs : uint8_t { kTensors, kMetadata };
+
+  Arguments(const Op& op, Inputs kind);
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+
+  void AddPositional(nb::handle value);
+  void AddKeyword(nb::handle name, nb::handle value);
+
+  // Raises TypeError for a missing input, or an attribute that is missing or of the wrong type.
+  internal::Attributes Bind() const;
+
+  absl::Span<const Operand> inputs() const { return inputs_; }
+  absl::Span<const NamedAttribute> attributes() const { return attributes_; }
+  const CallOptions& options() const { return options_; }
+  // Not valid unless `out=` was given.
+  nb::handle out() const { return out_; }
+
+ private:
+  void SetInput(size_t index, nb::handle value);
+  TensorMeta ToMeta(std::string_view name, nb::handle value) const;
+  Attribute ToAttribute(std::string_view name, nb::handle value) const;
+  [[noreturn]] void RaiseWrongType(std::string_view name, nb::handle value,
+                                   std::string_view wanted) const;
+
+  const Op& op_;
+  Inputs kind_;
+  size_t positional_ = 0;
+  internal::Operands inputs_;
+  absl::InlinedVector<NamedAttribute, 6> attributes_;
+  CallOptions options_;
+  nb::handle out_;
+  std::forward_list<Tensor> imported_;
+  std::forward_list<TensorMeta> metas_;
+};
+
+}  // namespace tenon::python

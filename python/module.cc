@@ -1,0 +1,156 @@
+// The extension module tenon._tenon. The package's __init__.py is its public face.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "tenon/kernels/cpu/instruction_set.h"
+#include "tenon/python/arguments.h"
+#include "tenon/python/op_function.h"
+#include "tenon/python/tensor_binding.h"
+#include "tenon/tenon.h"
+
+namespace tenon::python {
+namespace {
+
+using namespace nb::literals;
+
+void Fill(Arguments& arguments, const nb::args& inputs, const nb::kwargs& keywords) {
+  for (const nb::handle input : inputs) arguments.AddPositional(input);
+  for (const auto& [name, value] : keywords) arguments.AddKeyword(name, value);
+  arguments.Bind();
+}
+
+nb::list InferShapes(std::string_view name, const nb::args& inputs, const nb::kwargs& keywords) {
+  const Op& op = *Unwrap(FindOp(name));
+  Arguments arguments(op, Arguments::Inputs::kMetadata);
+  Fill(arguments, inputs, keywords);
+  nb::list outputs;
+  for (const TensorMeta& meta : Unwrap(Infer(op, arguments.inputs(), arguments.attributes()))) {
+    outputs.append(nb::make_tuple(ToTuple(meta.shape), Name(meta.dtype)));
+  }
+  return outputs;
+}
+
+std::string ExplainCall(std::string_view name, const nb::args& inputs, const nb::kwargs& keywords) {
+  const Op& op = *Unwrap(FindOp(name));
+  Arguments arguments(op, Arguments::Inputs::kTensors);
+  Fill(arguments, inputs, keywords);
+  if (arguments.out().is_valid())
+    Raise(PyExc_TypeError, "explain: it writes nothing, so it takes no out");
+  return Unwrap([&] {
+    const nb::gil_scoped_release unlocked;
+    return Explain(op, arguments.inputs(), arguments.attributes(), arguments.options());
+  }());
+}
+
+template <typename Items, typename Convert = std::identity>
+nb::list ToList(const Items& items, Convert convert = {}) {
+  nb::list list;
+  for (const auto& item : items) list.append(std::invoke(convert, item));
+  return list;
+}
+
+// Calls `record` after each op until it is closed.
+class Tracer {
+ public:
+  explicit Tracer(const nb::callable& record) {
+    // Hooks run, and may be released, on threads that do not hold the GIL.
+    const std::shared_ptr<PyObject> shared(nb::object(record).release().ptr(),
+                                           [](PyObject* object) {
+                                             const nb::gil_scoped_acquire locked;
+                                             Py_DECREF(object);
+                                           });
+    trace_.emplace([shared](const TraceEvent& event) {
+      const nb::gil_scoped_acquire locked;
+      nb::handle(shared.get())(event.op, event.kernel.backend, Name(event.kernel.layout),
+                               Name(event.kernel.dtype), event.device.ToString(), event.copies,
+                               event.seconds);
+    });
+  }
+
+  void Close() { trace_.reset(); }
+
+ private:
+  std::optional<ScopedTrace> trace_;
+};
+
+void Synchronize(const Queue& queue) {
+  Check([&] {
+    const nb::gil_scoped_release unlocked;
+    return queue.Synchronize();
+  }());
+}
+
+void BindQueue(nb::module_& module) {
+  nb::class_<Queue>(module, "Queue", "A new queue on `device`, or the host's own stream `handle`.")
+      .def(
+          "__init__",
+          [](Queue* self, std::string_view name, std::optional<uintptr_t> handle) {
+            const Device device = Unwrap(Device::Parse(name));
+            new (self) Queue(handle ? Queue(device, std::bit_cast<void*>(*handle))
+                                    : Unwrap(Queue::Create(device)));
+          },
+          "device"_a, "handle"_a = nb::none())
+      .def_prop_ro("device", [](const Queue& self) { return self.device().ToString(); })
+      .def("synchronize", Synchronize,
+           "Waits for the queue, and raises any error that it recorded.")
+      .attr("__module__") = "tenon";
+  module.def(
+      "synchronize",
+      [](std::string_view device) { Synchronize(Queue::Current(Unwrap(Device::Parse(device)))); },
+      "device"_a = "cpu", "Waits for the device's current queue.");
+}
+
+void BindRegistry(nb::module_& module) {
+  module.def("op_function",
+             [](std::string_view name) { return MakeOpFunction(*Unwrap(FindOp(name))); });
+  module.def("ops", [] { return ToList(Ops(), &Op::name); }, "The names of the ops.");
+  module.def(
+      "devices", [] { return ToList(Devices(), &Device::ToString); }, "The names of the devices.");
+  module.def(
+      "kernels",
+      [] {
+        return ToList(Kernels(), [](const KernelInfo& kernel) {
+          return nb::make_tuple(kernel.op, kernel.key.backend, Name(kernel.key.layout),
+                                Name(kernel.key.dtype));
+        });
+      },
+      "A tuple (op, backend, layout, dtype) for each kernel.");
+  module.def(
+      "infer", InferShapes,
+      "infer(op, *[(shape, dtype)], **attributes): each output's (shape, dtype). -1 is unknown.");
+  module.def("explain", ExplainCall,
+             "explain(op, *inputs, **attributes): how a kernel is chosen for the call, as text.");
+}
+
+void BindSettings(nb::module_& module) {
+  module.def(
+      "set_num_threads", [](int count) { Check(SetNumThreads(count)); }, "count"_a,
+      "Sets the number of threads for CPU kernels; 0 restores the default.");
+  module.def(
+      "get_num_threads", [] { return DefaultThreadPool().NumThreads(); },
+      "The threads that a call from here may use.");
+  module.def(
+      "instruction_sets", [] { return ToList(cpu::InstructionSets()); },
+      "The vector instruction sets that this machine can use, best first.");
+  module.def("get_instruction_set", cpu::InstructionSet, "The one that CPU kernels use.");
+  module.def(
+      "set_instruction_set", [](std::string_view name) { Check(cpu::SetInstructionSet(name)); },
+      "name"_a, "Chooses one of instruction_sets(). Results do not change.");
+}
+
+}  // namespace
+}  // namespace tenon::python
+
+NB_MODULE(_tenon, module) {
+  using namespace tenon::python;
+  // Tensors that are alive at exit are the user's business.
+  nb::set_leak_warnings(false);
+  BindTensor(module);
+  BindQueue(module);
+  BindRegistry(module);
+  BindSettings(module);
+  nb::class_<Tracer>(module, "Tracer")
+      .def(nb::init<const nb::callable&>())
+      .def("close", &Tracer::Close);
+}

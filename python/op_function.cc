@@ -1,0 +1,113 @@
+#include "tenon/python/op_function.h"
+
+#include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/outputs.h"
+#include "tenon/core/internal/typed_call.h"
+#include "tenon/python/arguments.h"
+#include "tenon/python/tensor_binding.h"
+
+namespace tenon::python {
+namespace {
+
+// Winning the GIL back can take a whole switch interval, so brief calls keep it. Only an
+// elementwise op's work can be bounded from its inputs.
+bool IsBrief(const Op& op, absl::Span<const Operand> inputs) {
+  constexpr double kBriefElements = 1 << 14;
+  double most_outputs = 1;
+  const Tensor* previous = nullptr;
+  for (const Operand& input : inputs) {
+    const Tensor* tensor = input.tensor();
+    if (tensor == nullptr) continue;
+    if (!tensor->device().is_host()) return false;
+    if (previous == nullptr || previous->shape() != tensor->shape()) {
+      most_outputs *= static_cast<double>(tensor->numel());
+    }
+    previous = tensor;
+  }
+  return op.is_elementwise() && most_outputs <= kBriefElements;
+}
+
+// A tenon.Tensor for one output: the caller's, a view of the caller's array, or an undefined one.
+nb::object OutputObject(const Op& op, nb::handle given) {
+  const bool is_given = given.is_valid() && !given.is_none();
+  if (is_given && AsTensor(given) != nullptr) return nb::borrow(given);
+  if (is_given) return nb::cast(ImportTensor(given, op.name(), "out"));
+  static const nb::handle type = nb::type<Tensor>();
+  nb::object object = nb::inst_alloc(type);
+  new (nb::inst_ptr<Tensor>(object)) Tensor;
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+nb::object CallOp(const Op& op, const Arguments& arguments) {
+  const internal::Attributes attributes = arguments.Bind();
+  const size_t count = op.outputs().size();
+  const nb::handle out = arguments.out();
+  const bool is_list = out.is_valid() && (PyTuple_Check(out.ptr()) || PyList_Check(out.ptr()));
+  if (out.is_valid() && (is_list ? nb::len(out) : 1) != count) {
+    Raise(PyExc_TypeError, op.name(), ": out must hold ", count, " tensors: ", op.Signature());
+  }
+  absl::InlinedVector<nb::object, 2> results;
+  internal::OutputPointers outputs;
+  for (size_t i = 0; i < count; ++i) {
+    results.push_back(is_list ? OutputObject(op, out[i]) : OutputObject(op, out));
+    outputs.push_back(nb::inst_ptr<Tensor>(results.back()));
+  }
+
+  // Not an RAII guard: at exit, retaking the GIL ends a daemon thread by unwinding its stack, which
+  // a destructor would turn into std::terminate.
+  PyThreadState* thread = IsBrief(op, arguments.inputs()) ? nullptr : PyEval_SaveThread();
+  const absl::Status status =
+      internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options());
+  if (thread != nullptr) PyEval_RestoreThread(thread);
+  Check(status);
+
+  if (count == 1) return std::move(results[0]);
+  nb::list list;
+  for (const nb::object& result : results) list.append(result);
+  return nb::tuple(list);
+}
+
+// The raw calling convention, as packing *args and **kwargs would cost more than a small op does.
+PyObject* Invoke(PyObject* self, PyObject* const* values, Py_ssize_t positional, PyObject* names) {
+  try {
+    const Op& op = *static_cast<const Op*>(PyCapsule_GetPointer(self, nullptr));
+    Arguments arguments(op, Arguments::Inputs::kTensors);
+    for (Py_ssize_t i = 0; i < positional; ++i) arguments.AddPositional(values[i]);
+    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+      arguments.AddKeyword(PyTuple_GET_ITEM(names, i), values[positional + i]);
+    }
+    return CallOp(op, arguments).release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception&) {
+    const absl::Status status = internal::CurrentExceptionAsStatus();
+    PyErr_SetString(ExceptionFor(status.code()), std::string(status.message()).c_str());
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+nb::object MakeOpFunction(const Op& op) {
+  // Python keeps pointers into this for good.
+  struct Definition {
+    std::string name;
+    std::string doc;
+    PyMethodDef method;
+  };
+  static auto* const definitions = new std::forward_list<Definition>;
+  Definition& definition = definitions->emplace_front();
+  definition.name = op.name();
+  definition.doc = absl::StrCat(op.Signature(), "\n\n", op.doc(),
+                                "\n\nAlso takes out=None, backend=None and queue=None.");
+  definition.method = {definition.name.c_str(),
+                       reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(Invoke)),
+                       METH_FASTCALL | METH_KEYWORDS, definition.doc.c_str()};
+  const nb::capsule self(&op);
+  PyObject* function = PyCFunction_NewEx(&definition.method, self.ptr(), nb::str("tenon").ptr());
+  if (function == nullptr) throw nb::python_error();
+  return nb::steal(function);
+}
+
+}  // namespace tenon::python

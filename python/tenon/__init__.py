@@ -1,0 +1,86 @@
+"""Histogram, pooling and elementwise ops on anything that speaks DLPack.
+
+Each op in `ops()` is a function here:
+
+    tenon.<op>(*inputs, **attributes, out=None, backend=None, queue=None)
+"""
+
+import contextlib as _contextlib
+import dataclasses as _dataclasses
+import typing as _typing
+from collections import abc as _abc
+
+from tenon import _tenon
+from tenon._tenon import (
+    Queue,
+    Tensor,
+    devices,
+    explain,
+    from_dlpack,
+    get_instruction_set,
+    get_num_threads,
+    infer,
+    instruction_sets,
+    kernels,
+    ops,
+    set_instruction_set,
+    set_num_threads,
+    synchronize,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Queue",
+    "Tensor",
+    "TraceRecord",
+    "devices",
+    "explain",
+    "from_dlpack",
+    "get_instruction_set",
+    "get_num_threads",
+    "infer",
+    "instruction_sets",
+    "kernels",
+    "ops",
+    "set_instruction_set",
+    "set_num_threads",
+    "synchronize",
+    "trace",
+]
+
+
+@_dataclasses.dataclass(frozen=True)
+class TraceRecord:
+    """One call: its op, the kernel's key, and how many arguments were copied to suit it."""
+
+    op: str
+    backend: str
+    layout: str
+    dtype: str
+    device: str
+    copies: int
+    seconds: float
+
+
+@_contextlib.contextmanager
+def trace() -> _abc.Iterator[list[TraceRecord]]:
+    """Gives a list that gains a record for each successful call, from any thread."""
+    calls: list[TraceRecord] = []
+    tracer = _tenon.Tracer(lambda *fields: calls.append(TraceRecord(*fields)))
+    try:
+        yield calls
+    finally:
+        tracer.close()
+
+
+def __getattr__(name: str) -> _abc.Callable[..., _typing.Any]:
+    """Finds ops in the registry on first use, so those declared after import appear too."""
+    if name not in ops():
+        raise AttributeError(f"module 'tenon' has no attribute or op {name!r}")
+    function = globals()[name] = _tenon.op_function(name)
+    return function
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *ops()})

@@ -1,0 +1,15 @@
+// Everything that a caller of ops needs. Authors of ops and kernels also include
+// tenon/core/op_declaration.h and tenon/core/kernel_registration.h.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "tenon/core/call.h"
+#include "tenon/core/kernel_factory.h"
+#include "tenon/core/prepared_call.h"
+#include "tenon/core/tensor.h"
+#include "tenon/core/thread_pool.h"
+#include "tenon/core/trace.h"
+#include "tenon/ops/elementwise.h"
+#include "tenon/ops/histogram.h"
+#include "tenon/ops/pooling.h"
+// IWYU pragma: end_exports

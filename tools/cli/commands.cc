@@ -1,0 +1,119 @@
+#include "tenon/tools/cli/commands.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "tenon/core/kernel_factory.h"
+#include "tenon/ops/histogram.h"
+#include "tenon/tools/cli/npy.h"
+#include "tenon/tools/cli/print.h"
+#include "tenon/tools/cli/request.h"
+
+namespace tenon::cli {
+namespace {
+
+absl::Status ReadRequest(const CommandLine& line, Request* request) {
+  TENON_ASSIGN_OR_RETURN(const Device device, Device::Parse(line.device));
+  return ParseRequest(line.words, device, request);
+}
+
+absl::Status CheckOutPaths(const Op& op, const std::vector<std::string>& paths) {
+  if (!paths.empty() && paths.size() != op.outputs().size()) {
+    return InvalidArgument(op.name(), ": --out names ", paths.size(), " files, but must name ",
+                           op.outputs().size(), ": ", op.Signature());
+  }
+  const std::set<std::string> distinct(paths.begin(), paths.end());
+  if (distinct.size() != paths.size() || distinct.contains("")) {
+    return InvalidArgument("--out must name a different file for each output");
+  }
+  return absl::OkStatus();
+}
+
+// Undefined where each slice finds a range of its own.
+absl::StatusOr<Tensor> EdgesOf(const Request& histogram, const Tensor& counts) {
+  Scalar min = 0;
+  Scalar max = 0;
+  for (const NamedAttribute& attribute : histogram.attributes) {
+    if (attribute.name == "min") min = *attribute.value.GetIf<Scalar>();
+    if (attribute.name == "max") max = *attribute.value.GetIf<Scalar>();
+  }
+  if (counts.rank() > 1 && min == max) return Tensor();
+  TENON_ASSIGN_OR_RETURN(const Tensor x, histogram.inputs[0].tensor()->To(Device()));
+  return HistogramEdges(x, {.bins = counts.shape().back(), .min = min, .max = max});
+}
+
+// The ops that `names` lists, or all of them.
+absl::StatusOr<std::vector<const Op*>> ChosenOps(const std::vector<std::string>& names) {
+  if (names.empty()) return Ops();
+  std::vector<const Op*> ops;
+  for (const std::string& name : names) {
+    TENON_ASSIGN_OR_RETURN(ops.emplace_back(), FindOp(name));
+  }
+  return ops;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> RunOp(const CommandLine& line) {
+  Request request;
+  TENON_RETURN_IF_ERROR(ReadRequest(line, &request));
+  const Op& op = *request.op;
+  TENON_RETURN_IF_ERROR(CheckOutPaths(op, line.out));
+  TENON_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                         Call(op, request.inputs, request.attributes, {.backend = line.backend}));
+  for (Tensor& output : outputs) {
+    TENON_ASSIGN_OR_RETURN(output, output.To(Device()));
+  }
+  std::string text;
+  if (!line.out.empty()) {
+    TENON_RETURN_IF_ERROR(WriteNpy(line.out, outputs));
+    return text;
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    absl::StrAppend(&text, op.outputs()[i], ": ", outputs[i].meta(), "\n");
+    if (op.name() == "histogram") {
+      TENON_ASSIGN_OR_RETURN(const Tensor edges, EdgesOf(request, outputs[i]));
+      text += FormatHistogram(outputs[i], edges);
+    } else {
+      text += FormatTensor(outputs[i]);
+    }
+  }
+  return text;
+}
+
+absl::StatusOr<std::string> ExplainOp(const CommandLine& line) {
+  Request request;
+  TENON_RETURN_IF_ERROR(ReadRequest(line, &request));
+  return Explain(*request.op, request.inputs, request.attributes, {.backend = line.backend});
+}
+
+absl::StatusOr<std::string> ListOps(const CommandLine& line) {
+  TENON_ASSIGN_OR_RETURN(const std::vector<const Op*> ops, ChosenOps(line.words));
+  std::string text;
+  for (const Op* op : ops) absl::StrAppend(&text, op->Signature(), "\n    ", op->doc(), "\n");
+  return text;
+}
+
+absl::StatusOr<std::string> ListKernels(const CommandLine& line) {
+  TENON_ASSIGN_OR_RETURN(const std::vector<const Op*> ops, ChosenOps(line.words));
+  std::string text;
+  for (const KernelInfo& kernel : Kernels()) {
+    if (std::ranges::find(ops, kernel.op, &Op::name) == ops.end()) continue;
+    if (!line.backend.empty() && line.backend != kernel.key.backend) continue;
+    absl::StrAppendFormat(&text, "%-24s %-10s %-14s %s\n", kernel.op, kernel.key.backend,
+                          Name(kernel.key.layout), Name(kernel.key.dtype));
+  }
+  if (text.empty() && !line.backend.empty())
+    return InvalidArgument("backend '", line.backend, "' has no such kernels");
+  return text;
+}
+
+absl::StatusOr<std::string> ListDevices(const CommandLine& line) {
+  if (!line.words.empty()) return InvalidArgument("devices takes no arguments");
+  std::string text;
+  for (const Device device : Devices()) absl::StrAppend(&text, device, "\n");
+  return text;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,26 @@
+// The subcommands. Each returns the text for standard output.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace tenon::cli {
+
+struct CommandLine {
+  std::vector<std::string> words;  // After the subcommand's name.
+  std::vector<std::string> out;
+  std::string backend;
+  std::string device = "cpu";
+  std::string program = "tenon";  // As the user would type it.
+};
+
+absl::StatusOr<std::string> RunOp(const CommandLine& line);
+absl::StatusOr<std::string> ExplainOp(const CommandLine& line);
+absl::StatusOr<std::string> ListOps(const CommandLine& line);
+absl::StatusOr<std::string> ListKernels(const CommandLine& line);
+absl::StatusOr<std::string> ListDevices(const CommandLine& line);
+absl::StatusOr<std::string> Tour(const CommandLine& line);
+
+}  // namespace tenon::cli

@@ -1,0 +1,109 @@
+#include <gflags/gflags.h>
+#include <glog/logging.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "absl/strings/str_split.h"
+#include "tenon/core/internal/guard.h"
+#include "tenon/core/kernel_factory.h"
+#include "tenon/kernels/cpu/instruction_set.h"
+#include "tenon/tools/cli/commands.h"
+#include "tenon/tools/cli/request.h"
+
+DEFINE_string(out, "", "The .npy file to write; one for each output, with commas between.");
+DEFINE_string(backend, "", "The one backend that may take the call.");
+DEFINE_string(device, "cpu", "The device that the inputs are moved to.");
+DEFINE_string(instruction_set, "", "The vector instructions for CPU kernels; by default the best.");
+DECLARE_bool(help);
+
+namespace tenon::cli {
+namespace {
+
+constexpr std::string_view kUsage = R"(tenon                                        a short tour
+tenon run OP FILE.npy... [name=value...]     run an op, and print the result or save it
+tenon explain OP FILE.npy... [name=value...] show how a kernel is chosen for that call
+tenon ops [OP...]                            list ops with their inputs and attributes
+tenon kernels [OP...]                        list kernels: op, backend, layout, dtype
+tenon devices                                list devices
+
+An elementwise operand may be a number. Lists are written kernel_size=3,3.
+
+  --out=FILE.npy[,...]    save the outputs; on failure an existing file is kept
+  --backend=NAME          use this backend or fail
+  --device=NAME           move the inputs to this device first
+  --instruction_set=NAME  avx512, avx2, sse2 or neon; by default the best
+  --tenon_num_threads=N   threads for CPU kernels
+  --v=1                   log each kernel selection; 2 adds the kernels passed over
+)";
+
+// Parses the flags and returns the other words, in order. gflags alone would take -1.5 for a flag.
+std::vector<std::string> ParseFlags(int argc, char** argv) {
+  std::vector<std::string> hidden(argv, argv + argc);
+  std::vector<char*> arguments;
+  for (std::string& word : hidden) {
+    if (word.starts_with('-') && ParseScalar(word)) word.insert(0, " ");
+    arguments.push_back(word.data());
+  }
+  char** rest = arguments.data();
+  gflags::ParseCommandLineNonHelpFlags(&argc, &rest, /*remove_flags=*/true);
+  std::vector<std::string> words(rest + 1, rest + argc);
+  for (std::string& word : words) {
+    if (word.starts_with(" -")) word.erase(0, 1);
+  }
+  return words;
+}
+
+absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
+  const std::string name = words.empty() ? "tour" : words[0];
+  if (name == "help" || FLAGS_help) return std::string(kUsage);
+  const std::map<std::string, absl::StatusOr<std::string> (*)(const CommandLine&)> commands{
+      {"run", RunOp},           {"explain", ExplainOp},   {"ops", ListOps},
+      {"kernels", ListKernels}, {"devices", ListDevices}, {"tour", Tour}};
+  const auto command = commands.find(name);
+  if (command == commands.end()) {
+    return InvalidArgument("there is no command '", name,
+                           "'; the commands are run, explain, ops, kernels, devices and help");
+  }
+  TENON_RETURN_IF_ERROR(RegistrationStatus());
+  if (!FLAGS_instruction_set.empty())
+    TENON_RETURN_IF_ERROR(cpu::SetInstructionSet(FLAGS_instruction_set));
+
+  CommandLine line{
+      {words.begin() + (words.empty() ? 0 : 1), words.end()}, {}, FLAGS_backend, FLAGS_device};
+  if (!gflags::GetCommandLineFlagInfoOrDie("out").is_default) {
+    if (name != "run") return InvalidArgument("--out goes with run, not with ", name);
+    line.out = absl::StrSplit(FLAGS_out, ',');
+  }
+  if (const char* program = std::getenv("TENON_INVOKED_AS")) line.program = program;
+  return command->second(line);
+}
+
+absl::Status Main(int argc, char** argv) {
+  FLAGS_logtostderr = true;
+  // A file-size limit should be an error that cleans up, as a full disk is.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const std::vector<std::string> words = ParseFlags(argc, argv);
+  google::InitGoogleLogging(argv[0]);
+  TENON_ASSIGN_OR_RETURN(const std::string text, Dispatch(words));
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    return InvalidArgument("cannot write to standard output: ", std::strerror(errno));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace tenon::cli
+
+int main(int argc, char** argv) {
+  const absl::Status status =
+      tenon::internal::NoThrow([&] { return tenon::cli::Main(argc, argv); });
+  if (status.ok()) return EXIT_SUCCESS;
+  std::fprintf(stderr, "tenon: %.*s\n", static_cast<int>(status.message().size()),
+               status.message().data());
+  return EXIT_FAILURE;
+}

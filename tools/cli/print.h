@@ -1,0 +1,16 @@
+// Host tensors as text for a person.
+#pragma once
+
+#include <string>
+
+#include "tenon/core/tensor.h"
+
+namespace tenon::cli {
+
+// Nested rows, with the middle of each long axis left out once there are many values.
+std::string FormatTensor(const Tensor& tensor);
+
+// A bar for each bin of the last dim. `edges` is undefined where the slices do not share them.
+std::string FormatHistogram(const Tensor& counts, const Tensor& edges);
+
+}  // namespace tenon::cli

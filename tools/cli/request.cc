@@ -1,0 +1,105 @@
+#include "tenon/tools/cli/request.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "tenon/tools/cli/npy.h"
+
+namespace tenon::cli {
+namespace {
+
+absl::StatusOr<Attribute> ParseList(std::string_view text) {
+  if (text.size() >= 2 && (text.front() == '[' || text.front() == '(') &&
+      (text.back() == ']' || text.back() == ')')) {
+    text = text.substr(1, text.size() - 2);
+  }
+  std::vector<int64_t> values;
+  if (text.empty()) return IntList();
+  for (const std::string_view item : absl::StrSplit(text, ',')) {
+    if (!absl::SimpleAtoi(item, &values.emplace_back())) {
+      return InvalidArgument("must be integers with commas between, such as 3,3");
+    }
+  }
+  return IntList(values);
+}
+
+absl::Status SetInput(size_t index, const std::string& word, Device device, Request& request) {
+  const Op& op = *request.op;
+  if (!request.inputs[index].is_absent()) {
+    return InvalidArgument(op.name(), ": input ", op.inputs()[index].name, " is given twice");
+  }
+  if (const std::optional<Scalar> scalar = ParseScalar(word);
+      scalar && op.inputs()[index].is_operand) {
+    request.inputs[index] = *scalar;
+    return absl::OkStatus();
+  }
+  TENON_ASSIGN_OR_RETURN(const Tensor on_host, ReadNpy(word));
+  TENON_ASSIGN_OR_RETURN(request.tensors.emplace_back(), on_host.To(device));
+  request.inputs[index] = request.tensors.back();
+  return absl::OkStatus();
+}
+
+absl::Status SetAttribute(const AttributeSpec& spec, std::string_view text, Request& request) {
+  absl::StatusOr<Attribute> value = ParseAttribute(text, spec.type);
+  if (!value.ok()) {
+    return InvalidArgument(request.op->name(), ": attribute ", spec.name, " is '", text, "', but ",
+                           value.status().message());
+  }
+  request.attributes.push_back({spec.name, *std::move(value)});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::optional<Scalar> ParseScalar(std::string_view text) {
+  if (absl::EqualsIgnoreCase(text, "true")) return true;
+  if (absl::EqualsIgnoreCase(text, "false")) return false;
+  if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
+  if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
+  double real = 0;
+  if (!absl::SimpleAtod(text, &real)) return std::nullopt;
+  const bool is_integer = text.find_first_not_of("+-0123456789") == std::string_view::npos;
+  return is_integer ? Scalar::HugeInteger(real) : real;
+}
+
+absl::StatusOr<Attribute> ParseAttribute(std::string_view text, AttributeType type) {
+  if (type == AttributeType::kIntList) return ParseList(text);
+  const bool is_text = type == AttributeType::kString || type == AttributeType::kDType;
+  std::optional<Attribute> value = is_text ? Attribute(text) : Attribute();
+  if (const std::optional<Scalar> number = ParseScalar(text); number && !is_text) value = *number;
+  if (type == AttributeType::kBool && (text == "0" || text == "1")) value = text == "1";
+  value = value->As(type);
+  if (!value) return InvalidArgument("must be of type ", Name(type));
+  return *std::move(value);
+}
+
+absl::Status ParseRequest(absl::Span<const std::string> words, Device device, Request* request) {
+  if (words.empty()) return InvalidArgument("name an op; `tenon ops` lists them");
+  TENON_ASSIGN_OR_RETURN(request->op, FindOp(words[0]));
+  const Op& op = *request->op;
+  request->inputs.resize(op.inputs().size());
+  size_t positional = 0;
+  for (const std::string& word : words.subspan(1)) {
+    const size_t equals = word.find('=');
+    const std::string name = equals == std::string::npos ? "" : word.substr(0, equals);
+    const std::string value = word.substr(equals + 1);
+    if (const int attribute = op.FindAttribute(name); attribute >= 0) {
+      TENON_RETURN_IF_ERROR(SetAttribute(op.attributes()[attribute], value, *request));
+    } else if (const int input = op.FindInput(name); input >= 0) {
+      TENON_RETURN_IF_ERROR(SetInput(input, value, device, *request));
+    } else if (!name.empty() && !word.ends_with(".npy")) {  // A file's name may hold a '='.
+      return InvalidArgument(op.name(), ": there is no attribute '", name, "' in ", op.Signature());
+    } else if (positional == request->inputs.size()) {
+      return InvalidArgument(op.name(), ": '", word, "' is one input too many for ",
+                             op.Signature());
+    } else {
+      TENON_RETURN_IF_ERROR(SetInput(positional++, word, device, *request));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "tenon/core/call.h"
+
+namespace tenon::cli {
+
+// A call as the command line spells it: OP FILE.npy... name=value...
+struct Request {
+  const Op* op = nullptr;
+  std::vector<Operand> inputs;
+  std::vector<NamedAttribute> attributes;
+  std::deque<Tensor> tensors;  // What `inputs` refer to.
+};
+
+// Reads the files that `words` name, and moves them to `device`.
+absl::Status ParseRequest(absl::Span<const std::string> words, Device device, Request* request);
+
+// true, false, an integer or a real.
+std::optional<Scalar> ParseScalar(std::string_view text);
+
+// `text` as a value for an attribute of `type`. Lists are written 3,3.
+absl::StatusOr<Attribute> ParseAttribute(std::string_view text, AttributeType type);
+
+}  // namespace tenon::cli
