@@ -5,6 +5,7 @@
 
 #include "tenon/kernels/cpu/instruction_set.h"
 #include "tenon/python/arguments.h"
+#include "tenon/python/gil.h"
 #include "tenon/python/op_function.h"
 #include "tenon/python/tensor_binding.h"
 #include "tenon/tenon.h"
@@ -37,10 +38,9 @@ std::string ExplainCall(std::string_view name, const nb::args& inputs, const nb:
   Fill(arguments, inputs, keywords);
   if (arguments.out().is_valid())
     Raise(PyExc_TypeError, "explain: it writes nothing, so it takes no out");
-  return Unwrap([&] {
-    const nb::gil_scoped_release unlocked;
+  return Unwrap(WithoutGil([&] {
     return Explain(op, arguments.inputs(), arguments.attributes(), arguments.options());
-  }());
+  }));
 }
 
 template <typename Items, typename Convert = std::identity>
@@ -75,10 +75,9 @@ class Tracer {
 };
 
 void Synchronize(const Queue& queue) {
-  Check([&] {
-    const nb::gil_scoped_release unlocked;
+  Check(WithoutGil([&] {
     return queue.Synchronize();
-  }());
+  }));
 }
 
 void BindQueue(nb::module_& module) {

@@ -4,6 +4,7 @@
 #include "tenon/core/internal/outputs.h"
 #include "tenon/core/internal/typed_call.h"
 #include "tenon/python/arguments.h"
+#include "tenon/python/gil.h"
 #include "tenon/python/tensor_binding.h"
 
 namespace tenon::python {
@@ -54,13 +55,8 @@ nb::object CallOp(const Op& op, const Arguments& arguments) {
     outputs.push_back(nb::inst_ptr<Tensor>(results.back()));
   }
 
-  // Not an RAII guard: at exit, retaking the GIL ends a daemon thread by unwinding its stack, which
-  // a destructor would turn into std::terminate.
-  PyThreadState* thread = IsBrief(op, arguments.inputs()) ? nullptr : PyEval_SaveThread();
-  const absl::Status status =
-      internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options());
-  if (thread != nullptr) PyEval_RestoreThread(thread);
-  Check(status);
+  const auto call = [&] { return internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options()); };
+  Check(IsBrief(op, arguments.inputs()) ? call() : WithoutGil(call));
 
   if (count == 1) return std::move(results[0]);
   nb::list list;

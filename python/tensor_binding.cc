@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "tenon/core/dlpack.h"
+#include "tenon/python/gil.h"
 
 namespace tenon::python {
 namespace {
@@ -95,13 +96,8 @@ nb::object ToArray(nb::handle_t<Tensor> self, const nb::object& dtype, const nb:
 }
 
 Tensor MoveTo(const Tensor& tensor, std::string_view device) {
-  absl::StatusOr<Tensor> moved;
-  {
-    const Device target = Unwrap(Device::Parse(device));
-    const nb::gil_scoped_release unlocked;
-    moved = tensor.To(target);
-  }
-  return Unwrap(std::move(moved));
+  const Device target = Unwrap(Device::Parse(device));
+  return Unwrap(WithoutGil([&] { return tensor.To(target); }));
 }
 
 }  // namespace

@@ -18,7 +18,11 @@ class Attempt {
  public:
   Attempt(const BoundCall& call, const Kernel& kernel, const DeviceContext& ctx,
           const Arguments& arguments)
-      : call_(call), kernel_(kernel), ctx_(ctx), arguments_(arguments) {}
+      : call_(call), kernel_(kernel), ctx_(ctx), arguments_(arguments) {
+    for (size_t i = 0; i < arguments.outputs.size(); ++i) {
+      may_refuse_late_ |= call.inference.outputs[i].has_unknown_dims() && arguments.outputs[i]->defined();
+    }
+  }
 
   absl::Status Run() {
     if (!NeedsStandIns()) [[likely]] {
@@ -50,8 +54,7 @@ class Attempt {
   bool WritesDirectly(size_t index) const {
     const TensorMeta& inferred = call_.inference.outputs[index];
     const Tensor& out = *arguments_.outputs[index];
-    if (out.shape() != inferred.shape || !out.defined())
-      return false;  // The data decides its size.
+    if (!out.defined() || may_refuse_late_) return false;
     if (!out.meta().IsLaidOut(OutputLayout(call_.op, kernel_, inferred))) return false;
     return std::ranges::none_of(arguments_.inputs, [&](const Operand& input) {
       const Tensor* tensor = input.tensor();
@@ -129,6 +132,8 @@ class Attempt {
   // Stand-ins must keep their addresses, so the vector never grows past its inline room.
   absl::InlinedVector<Tensor, 5> stand_ins_;
   std::forward_list<Tensor> spilled_;
+  // A caller's output whose size the data decides may prove wrong, and then nothing may be written.
+  bool may_refuse_late_ = false;
   int copies_ = 0;
 };
 

@@ -42,7 +42,7 @@ class BinEdges {
       const double distance = static_cast<double>(i) * step_;
       edge = is_halved() ? 2 * (min_ / 2 + distance) : min_ + distance;
     }
-    return rounds_to_float_ ? static_cast<float>(edge) : edge;
+    return rounds_to_float_ ? RoundToFloat(edge) : edge;
   }
 
   // bins() for a value that is not counted.

@@ -27,6 +27,12 @@ inline constexpr int64_t kComputeLanes = hn::MaxLanes(ComputeTag<T>());
 using Bytes = hn::ScalableTag<uint8_t>;
 inline constexpr int64_t kVectorBytes = hn::MaxLanes(Bytes());
 
+#if HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+inline constexpr bool kConvertsFloat16 = true;
+#else
+inline constexpr bool kConvertsFloat16 = false;
+#endif
+
 template <typename T>
 using HighwayHalf = std::conditional_t<std::is_same_v<T, Float16>, hwy::float16_t, hwy::bfloat16_t>;
 
@@ -36,8 +42,14 @@ HWY_INLINE hn::Vec<ComputeTag<T>> LoadComputed(const T* from) {
   if constexpr (IsHalf(kDTypeOf<T>)) {
     const hn::Rebind<uint16_t, ComputeTag<T>> bits;
     const hn::Rebind<HighwayHalf<T>, ComputeTag<T>> halves;
-    return hn::PromoteTo(
-        d, hn::BitCast(halves, hn::LoadU(bits, reinterpret_cast<const uint16_t*>(from))));
+    const auto stored = hn::LoadU(bits, reinterpret_cast<const uint16_t*>(from));
+    const auto wide = hn::PromoteTo(d, hn::BitCast(halves, stored));
+    if constexpr (std::is_same_v<T, Float16> && !kConvertsFloat16) {
+      // Highway's software conversion reads the exponent of infinity and NaN as an ordinary one.
+      return hn::Or(wide, hn::IfThenElseZero(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16F)), hn::Inf(d)));
+    } else {
+      return wide;
+    }
   } else if constexpr (std::is_same_v<T, bool>) {
     return hn::Min(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from)), hn::Set(d, 1));
   } else {

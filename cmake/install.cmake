@@ -1,0 +1,18 @@
+include(CMakePackageConfigHelpers)
+
+set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/tenon")
+set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/tenon")
+
+install(TARGETS tenon tenon_library EXPORT tenonTargets)
+install(EXPORT tenonTargets NAMESPACE tenon:: DESTINATION "${config_folder}")
+write_basic_package_version_file(tenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/tenonConfig.cmake cmake/dependencies.cmake
+  "${PROJECT_BINARY_DIR}/tenonConfigVersion.cmake" DESTINATION "${config_folder}")
+
+install(FILES tenon.h DESTINATION "${header_folder}")
+install(DIRECTORY core infermeta ops DESTINATION "${header_folder}" FILES_MATCHING PATTERN "*.h")
+install(FILES kernels/cpu/instruction_set.h DESTINATION "${header_folder}/kernels/cpu")
+
+if(TENON_BUILD_COMMAND)
+  install(TARGETS tenon_command)
+endif()

@@ -1,0 +1,16 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+tenon_sources(python_sources python)
+nanobind_add_module(_tenon NOMINSIZE ${python_sources})
+target_link_libraries(_tenon PRIVATE tenon)
+target_link_options(_tenon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/exports.lds")
+
+if(SKBUILD)
+  install(TARGETS _tenon DESTINATION tenon)
+  if(TENON_BUILD_COMMAND)
+    install(TARGETS tenon_command DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  endif()
+endif()

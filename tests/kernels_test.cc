@@ -1,0 +1,138 @@
+// The typed API and the CPU kernels on buffers of exactly their size, so that under ASan a vector
+// that strays is caught. The comparisons with NumPy and PyTorch are in tests/python.
+#include <cstdlib>
+#include <random>
+
+#include "tenon/kernels/cpu/instruction_set.h"
+#include "tenon/kernels/functors/bin_rule.h"
+#include "tenon/tests/support/testing.h"
+
+namespace tenon::test {
+namespace {
+
+class ExactAllocator final : public Allocator {
+ public:
+  absl::StatusOr<void*> Allocate(size_t bytes, const Queue& /*queue*/) override { return std::malloc(bytes); }
+  void Deallocate(void* handle, size_t /*bytes*/, const Queue& /*queue*/) noexcept override { std::free(handle); }
+};
+
+class CpuKernels : public ::testing::TestWithParam<std::string_view> {
+ protected:
+  void SetUp() override {
+    ASSERT_OK(cpu::SetInstructionSet(GetParam()));
+    ASSERT_OK(SetNumThreads(3));
+  }
+
+  int64_t Pick(const std::vector<int64_t>& choices) { return choices[random_() % choices.size()]; }
+  DType PickNumeric() { return kAllDTypes[1 + random_() % (kAllDTypes.size() - 1)]; }
+
+  // Whole numbers below 64, which every numeric dtype holds, and their sums too.
+  Tensor Random(const Dims& shape, DType dtype, Layout layout = kContiguous) {
+    Tensor values = Must(Tensor::Empty({shape, DType::kUInt8}));
+    std::generate_n(values.mutable_data<uint8_t>(), values.numel(), [&] { return random_() % 64; });
+    Tensor tensor = Must(Tensor::Empty({shape, dtype, layout}, exact_));
+    EXPECT_OK(DeviceContext().Copy(values, &tensor));
+    return tensor;
+  }
+
+  std::minstd_rand random_{7};
+  ExactAllocator allocator_;
+  const CallOptions exact_{.allocator = &allocator_};
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, CpuKernels, ::testing::ValuesIn(cpu::InstructionSets()),
+                         [](const auto& test) { return std::string(test.param); });
+
+// Pools the middle axis of values seen as (outer, size, inner).
+std::vector<double> PoolAxis(const std::vector<double>& values, const WindowAxis& axis, int64_t inner) {
+  std::vector<double> pooled;
+  for (int64_t outer = 0; outer * axis.input * inner < std::ssize(values); ++outer) {
+    for (int64_t i = 0; i < axis.output * inner; ++i) {
+      double& most = pooled.emplace_back(-1);
+      for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+        const int64_t at = i / inner * axis.stride - axis.pad_begin + tap * axis.dilation;
+        if (at < 0 || at >= axis.input) continue;
+        most = std::max(most, values[(outer * axis.input + at) * inner + i % inner]);
+      }
+    }
+  }
+  return pooled;
+}
+
+TEST_P(CpuKernels, MaxPool) {
+  for (int compared = 0; compared < 400;) {
+    const Dims shape{Pick({1, 3}), Pick({1, 2, 3, 9, 33}), Pick({1, 1, 4}), Pick({1, 5, 12}), Pick({1, 3, 7, 18, 65, 1100})};
+    if (shape[0] * shape[1] * shape[2] * shape[3] * shape[4] > 30000) continue;
+    const Dims kernel{Pick({1, 2}), Pick({1, 2, 3, 5}), Pick({1, 2, 3, 4, 9, 20})};
+    const Dims stride{Pick({1, 2}), Pick({1, 2}), Pick({1, 1, 2, 2, 5})};
+    const Dims padding{0, Pick({0, kernel[1] / 2}), Pick({0, kernel[2] / 2, kernel[2] - 1})};
+    const int64_t dilation = Pick({1, 1, 1, 2});
+    const Tensor x = Random(shape, PickNumeric(), static_cast<Layout>(Pick({0, 1})));
+    const auto pooled = MaxPool3d(x, {IntSpan(kernel), IntSpan(stride), IntSpan(padding), dilation, Pick({0, 1}) == 1}, exact_);
+    if (absl::IsInvalidArgument(pooled.status())) continue;
+
+    const Tensor out = Must(pooled);
+    std::vector<double> expected = Values(x);
+    for (int64_t i = 2, inner = 1; i >= 0; inner *= out.shape()[2 + i--]) {
+      expected = PoolAxis(expected, {shape[2 + i], out.shape()[2 + i], kernel[i], stride[i], dilation, padding[i]}, inner);
+    }
+    ASSERT_EQ(Values(out), expected) << x.meta().ToString() << ToString(kernel) << ToString(stride);
+    ++compared;
+  }
+}
+
+TEST_P(CpuKernels, Elementwise) {
+  for (int round = 0; round < 400; ++round) {
+    const int64_t rows = Pick({1, 2, 30});
+    const int64_t columns = Pick({1, 3, 15, 17, 33, 47, 64, 65, rows < 30 ? 2100 : 129});
+    const Tensor x = Random({rows, columns}, PickNumeric());
+    const Dims other{Pick({1, rows}), Pick({1, columns})};
+    const Tensor y = Random(other, Pick({0, 1}) == 0 ? x.dtype() : DType::kFloat32);
+    const std::vector<double> a = Values(x);
+    const std::vector<double> b = Values(y);
+    std::vector<double> sum;
+    std::vector<double> less;
+    for (int64_t i = 0; i < x.numel(); ++i) {
+      const double right = b[i / columns % other[0] * other[1] + i % other[1]];
+      sum.push_back(a[i] + right);
+      less.push_back(a[i] < right ? 1 : 0);
+    }
+    ASSERT_EQ(Values(Must(Add(y, x, {}, exact_))), sum);
+    ASSERT_EQ(Values(Must(Less(x, y, exact_))), less);
+  }
+}
+
+TEST_P(CpuKernels, Histogram) {
+  for (int round = 0; round < 200; ++round) {
+    const Tensor x = Random({Pick({1, 7, 511, 513, 5000, round % 20 == 0 ? 100001 : 9})}, PickNumeric());
+    const HistogramAttrs attrs{.bins = Pick({1, 15, 16, 17, 900}), .min = Pick({-3, 5}), .max = Pick({0, 1}) == 0 ? 40.5 : 63};
+    const internal::BinRule rule(x.dtype(), attrs.bins, attrs.min, attrs.max);
+    std::vector<double> expected(attrs.bins + 1);
+    for (const double value : Values(x)) ++expected[rule.BinOf(static_cast<int>(value))];
+    expected.pop_back();
+    ASSERT_EQ(Values(Must(Histogram(x, attrs, exact_))), expected);
+  }
+}
+
+TEST(TypedApi, ReachesEachOp) {
+  const Tensor x = Iota({3});
+  EXPECT_THAT(Values(Must(Add(x, x, {.alpha = 2}))), ElementsAre(0, 3, 6));
+  EXPECT_THAT(Values(Must(Subtract(1, x))), ElementsAre(1, 0, -1));
+  EXPECT_THAT(Values(Must(Multiply(x, x))), ElementsAre(0, 1, 4));
+  EXPECT_THAT(Values(Must(Divide(x, 2))), ElementsAre(0, 0.5, 1));
+  EXPECT_THAT(Values(Must(Maximum(x, 1))), ElementsAre(1, 1, 2));
+  EXPECT_THAT(Values(Must(Minimum(x, 1))), ElementsAre(0, 1, 1));
+  EXPECT_THAT(Values(Must(Equal(x, 1))), ElementsAre(0, 1, 0));
+  EXPECT_THAT(Values(Must(NotEqual(x, 1))), ElementsAre(1, 0, 1));
+  EXPECT_THAT(Values(Must(Less(x, 1))), ElementsAre(1, 0, 0));
+  EXPECT_THAT(Values(Must(LessEqual(x, 1))), ElementsAre(1, 1, 0));
+  EXPECT_THAT(Values(Must(Greater(x, 1))), ElementsAre(0, 0, 1));
+  EXPECT_THAT(Values(Must(GreaterEqual(x, 1))), ElementsAre(0, 1, 1));
+  EXPECT_THAT(Values(Must(WeightedHistogram(x, x, {.bins = 2}))), ElementsAre(0, 3));
+  EXPECT_THAT(Values(Must(HistogramEdges(x, {.bins = 2}))), ElementsAre(0, 1, 2));
+  EXPECT_THAT(Values(Must(MaxPool1d(Iota({1, 3}), {.kernel_size = 2, .auto_pad = AutoPad::kSameLower}))), ElementsAre(0, 2));
+  EXPECT_THAT(Values(Must(MaxPool2d(Iota({1, 2, 3}), {.kernel_size = {2, 1}}))), ElementsAre(3, 4, 5));
+}
+
+}  // namespace
+}  // namespace tenon::test

@@ -1,0 +1,43 @@
+// What a call costs apart from its work: a one-element add, by each way in.
+#include <benchmark/benchmark.h>
+
+#include "tenon/tenon.h"
+
+namespace tenon {
+namespace {
+
+template <typename Body>
+void Time(benchmark::State& state, const Body& body) {
+  const Tensor x = Tensor::FromValues<float>({1}, {1}).value();
+  Tensor out = x.Clone().value();
+  while (state.KeepRunning()) {
+    if (!body(x, &out).ok()) state.SkipWithError("the call failed");
+  }
+}
+
+void Prepared(benchmark::State& state) {
+  const TensorMeta one{{1}};
+  const PreparedCall add = PreparedCall::Create("add", {one, one}).value();
+  Time(state, [&](const Tensor& x, Tensor* out) { return add.Run({&x, &x}, {out}); });
+}
+BENCHMARK(Prepared);
+
+void TypedInto(benchmark::State& state) {
+  Time(state, [](const Tensor& x, Tensor* out) { return AddInto(x, x, out); });
+}
+BENCHMARK(TypedInto);
+
+void ByNameInto(benchmark::State& state) {
+  Time(state, [](const Tensor& x, Tensor* out) { return CallInto("add", {x, x}, {out}); });
+}
+BENCHMARK(ByNameInto);
+
+void TypedAllocating(benchmark::State& state) {
+  Time(state, [](const Tensor& x, Tensor* /*out*/) { return Add(x, x); });
+}
+BENCHMARK(TypedAllocating);
+
+}  // namespace
+}  // namespace tenon
+
+BENCHMARK_MAIN();

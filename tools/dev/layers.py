@@ -1,0 +1,54 @@
+"""The include direction: a folder includes only from the layers above it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+LAYERS = ["core", "infermeta", "ops", "kernels/functors"]
+
+# Headers of other projects that only some folders may include.
+VENDORS = {
+    "hwy/": ("kernels/cpu",),
+    "oneapi/": ("kernels/onednn",),
+    "dnnl": ("kernels/onednn",),
+    "cuda": ("kernels/gpu", "kernels/functors"),
+    "nanobind/": ("python",),
+    # It would redefine glog's macros, and its flags are not gflags'.
+    "absl/log/": (),
+    "absl/flags/": (),
+}
+
+INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
+
+
+def includes(text: str) -> list[str]:
+    return INCLUDE.findall(text)
+
+
+def folder_of(path: str) -> str:
+    parts = PurePosixPath(path).parts
+    return "/".join(parts[:2]) if parts[0] == "kernels" else parts[0]
+
+
+def is_allowed(path: str, included: str) -> bool:
+    source = folder_of(path)
+    if ".." in PurePosixPath(included).parts or folder_of(included) in LAYERS:
+        return False  # It must be spelled tenon/...
+    if not included.startswith("tenon/"):
+        homes = (folders for prefix, folders in VENDORS.items() if included.startswith(prefix))
+        return all(source in folders for folders in homes)
+    target = folder_of(included.removeprefix("tenon/"))
+    if source in LAYERS:
+        return target in LAYERS[: LAYERS.index(source) + 1]
+    if source.startswith("kernels/"):
+        return target in (*LAYERS, source)
+    if source == "examples" and "/internal/" in included:
+        return False
+    return target in (*LAYERS, source, "tenon.h") or target.startswith("kernels/") or source == "tests"
+
+
+def violations(root: Path, paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        for included in includes((root / path).read_text()):
+            if not is_allowed(path, included):
+                yield f"{path} must not include {included}"
