@@ -18,7 +18,8 @@ class IntList {
   IntList() = default;
   IntList(int64_t value) : values_{value} {}
   IntList(std::initializer_list<int64_t> values) : values_(values) {}
-  IntList(IntSpan values) : values_(values.begin(), values.end()) {}
+  template <std::convertible_to<IntSpan> Values>
+  IntList(const Values& values) : values_(IntSpan(values).begin(), IntSpan(values).end()) {}
 
   operator IntSpan() const { return values_; }
 

@@ -23,7 +23,7 @@ constexpr To Convert(From value) {
     return To(static_cast<std::conditional_t<kExactInFloat, float, double>>(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     using Limits = std::numeric_limits<To>;
-    if (value != value) return 0;
+    if (__builtin_isnan(value)) return 0;
     if (value <= static_cast<From>(Limits::min())) return Limits::min();
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
     return static_cast<To>(value);

@@ -23,9 +23,7 @@ class DeviceContext {
   explicit DeviceContext(Device device = {}, const CallOptions& options = {},
                          ScratchMemory scratch = {})
       : device_(device),
-        queue_(options.queue != nullptr ? *options.queue
-               : device.is_host()       ? Queue()
-                                        : Queue::Current(device)),
+        queue_(options.queue != nullptr ? *options.queue : Queue::Current(device)),
         allocator_(options.allocator),
         thread_pool_(options.thread_pool),
         unused_scratch_(scratch) {}

@@ -8,7 +8,8 @@
 namespace tenon {
 namespace internal {
 
-// The nearest float, as a double. Without `volatile`, GCC 12 drops both casts when it vectorises them.
+// The nearest float, as a double. Without `volatile`, GCC 12 drops both casts when it vectorises
+// them.
 inline double RoundToFloat(double value) {
   const volatile auto nearest = static_cast<float>(value);
   return nearest;

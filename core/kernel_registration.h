@@ -106,7 +106,8 @@ KernelSet<Context> WithInstances(KernelSet<Context> kernels, Instantiate instant
 }  // namespace tenon
 
 // The same arguments as TENON_REGISTER_KERNEL, as an expression: TENON_KERNELS(...).Register().
-// NOLINTBEGIN(bugprone-macro-parentheses): `kernel` names a template.
+// `kernel` names a template, and the using-directive lets kCpu and kAnyLayout go unqualified.
+// NOLINTBEGIN(bugprone-macro-parentheses, google-build-using-namespace)
 #define TENON_KERNELS(op, backend, layout, kernel, ...)                 \
   [] {                                                                  \
     using namespace ::tenon;                                            \
@@ -120,7 +121,7 @@ KernelSet<Context> WithInstances(KernelSet<Context> kernels, Instantiate instant
           }                                                             \
         });                                                             \
   }()
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses, google-build-using-namespace)
 
 #define TENON_REGISTER_KERNEL(op, backend, layout, kernel, ...)                         \
   [[maybe_unused]] static const ::tenon::internal::StaticKernels TENON_INTERNAL_CONCAT( \

@@ -15,8 +15,8 @@ absl::StatusOr<Queue> Queue::Create(Device device) {
   });
 }
 
-Queue Queue::Current(Device device) {
-  return {device, device.is_host() ? nullptr : internal::RuntimeOf(device).CurrentQueue(device)};
+Queue Queue::CurrentOf(Device device) {
+  return {device, internal::RuntimeOf(device).CurrentQueue(device)};
 }
 
 absl::Status Queue::Synchronize() const {

@@ -20,7 +20,7 @@ class Queue {
   static absl::StatusOr<Queue> Create(Device device);
 
   // The queue that calls on `device` use when they name none.
-  static Queue Current(Device device);
+  static Queue Current(Device device) { return device.is_host() ? Queue() : CurrentOf(device); }
 
   Device device() const { return device_; }
   void* handle() const { return handle_; }
@@ -29,6 +29,8 @@ class Queue {
   absl::Status Synchronize() const;
 
  private:
+  static Queue CurrentOf(Device device);
+
   Device device_;
   void* handle_ = nullptr;
   std::shared_ptr<void> owner_;

@@ -79,8 +79,8 @@ class Tensor {
     if constexpr (!std::is_void_v<T>) {
       if (kDTypeOf<T> != dtype()) return nullptr;
     }
-    return static_cast<const T*>(
-        static_cast<void*>(static_cast<std::byte*>(buffer_.handle) + buffer_.byte_offset));
+    return reinterpret_cast<const T*>(static_cast<std::byte*>(buffer_.handle) +
+                                      buffer_.byte_offset);
   }
 
   template <typename T = void>

@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - buildifier=8.5.1
+  - clang-22=22.1
   - clang-format=22.1
   - clang-tools=22.1
   - cmake=4.4

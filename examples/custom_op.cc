@@ -10,7 +10,8 @@ namespace {
 using tenon::Tensor;
 using tenon::TensorMeta;
 
-absl::Status InferLeakyRelu(tenon::InferContext& /*ctx*/, const TensorMeta& x, double slope, TensorMeta* out) {
+absl::Status InferLeakyRelu(tenon::InferContext& /*ctx*/, const TensorMeta& x, double slope,
+                            TensorMeta* out) {
   if (slope < 0) return tenon::InvalidArgument("slope is ", slope, ", but must not be negative");
   *out = x;
   return absl::OkStatus();
@@ -25,12 +26,14 @@ TENON_DECLARE_OP(leaky_relu)
     .Infer(InferLeakyRelu);
 
 template <typename T>
-absl::Status LeakyReluKernel(const tenon::CpuContext& ctx, const Tensor& x, double slope, Tensor* out) {
+absl::Status LeakyReluKernel(const tenon::CpuContext& ctx, const Tensor& x, double slope,
+                             Tensor* out) {
   const T* in = x.data<T>();
   T* result = out->mutable_data<T>();
   const int workers = ctx.WorkersFor(x.numel(), /*grain=*/1 << 15);
   ctx.ParallelFor(workers, x.numel(), [&](int /*worker*/, int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) result[i] = in[i] > 0 ? in[i] : static_cast<T>(slope * in[i]);
+    for (int64_t i = begin; i < end; ++i)
+      result[i] = in[i] > 0 ? in[i] : static_cast<T>(slope * in[i]);
   });
   return absl::OkStatus();
 }
@@ -42,7 +45,8 @@ absl::Status Run() {
   TENON_ASSIGN_OR_RETURN(const Tensor x, Tensor::FromValues<float>({4}, {-4, 1, 2, 3}));
   TENON_ASSIGN_OR_RETURN(const Tensor every_other, x.View({2}, /*strides=*/{2}));
 
-  TENON_ASSIGN_OR_RETURN(const auto outputs, tenon::Call("leaky_relu", {every_other}, {{"slope", 0.5}}));
+  TENON_ASSIGN_OR_RETURN(const auto outputs,
+                         tenon::Call("leaky_relu", {every_other}, {{"slope", 0.5}}));
   std::cout << outputs[0].data<float>()[0] << ' ' << outputs[0].data<float>()[1] << '\n';
 
   TENON_ASSIGN_OR_RETURN(const std::string why, tenon::Explain("leaky_relu", {every_other}));

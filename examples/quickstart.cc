@@ -12,7 +12,8 @@ absl::Status Run() {
 
   TENON_ASSIGN_OR_RETURN(Tensor pooled, tenon::MaxPool2d(image, {.kernel_size = 2}));
   TENON_RETURN_IF_ERROR(tenon::AddInto(pooled, 0.5, &pooled));
-  TENON_ASSIGN_OR_RETURN(const Tensor counts, tenon::Histogram(pooled, {.bins = 3, .min = 0, .max = 12}));
+  TENON_ASSIGN_OR_RETURN(const Tensor counts,
+                         tenon::Histogram(pooled, {.bins = 3, .min = 0, .max = 12}));
 
   const auto* count = counts.data<int64_t>();
   std::cout << "counts: " << count[0] << ' ' << count[1] << ' ' << count[2] << '\n';

@@ -67,7 +67,7 @@ absl::Status InferBroadcast(InferContext& ctx, absl::Span<const std::string_view
                              ", but counted from the end, sizes must be equal or 1");
     }
   }
-  const auto full = std::ranges::find_if(inputs, [out](const Operand& input) {
+  const Operand* full = std::ranges::find_if(inputs, [out](const Operand& input) {
     return input.meta() != nullptr && IsFullSize(input.meta()->shape, out->shape);
   });
   out->layout = full == inputs.end() ? kContiguous : full->meta()->layout;

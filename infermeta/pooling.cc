@@ -28,7 +28,7 @@ absl::StatusOr<AutoPad> ParseAutoPad(const WindowRequest& request) {
 absl::Status CheckList(std::string_view name, IntSpan values, size_t rank, int64_t least,
                        bool two_sided = false) {
   const size_t count = values.size();
-  if (count != 1 && count != rank && !(two_sided && count == 2 * rank)) {
+  if (count != 1 && count != rank && (!two_sided || count != 2 * rank)) {
     return InvalidArgument(name, " is ", ToString(values), ", but must have 1",
                            rank > 1 ? absl::StrCat(" or ", rank) : "",
                            two_sided ? absl::StrCat(" or ", 2 * rank) : "",

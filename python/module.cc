@@ -13,7 +13,7 @@
 namespace tenon::python {
 namespace {
 
-using namespace nb::literals;
+using nb::literals::operator""_a;
 
 void Fill(Arguments& arguments, const nb::args& inputs, const nb::kwargs& keywords) {
   for (const nb::handle input : inputs) arguments.AddPositional(input);
@@ -75,9 +75,7 @@ class Tracer {
 };
 
 void Synchronize(const Queue& queue) {
-  Check(WithoutGil([&] {
-    return queue.Synchronize();
-  }));
+  Check(WithoutGil([&] { return queue.Synchronize(); }));
 }
 
 void BindQueue(nb::module_& module) {
@@ -138,11 +136,7 @@ void BindSettings(nb::module_& module) {
       "name"_a, "Chooses one of instruction_sets(). Results do not change.");
 }
 
-}  // namespace
-}  // namespace tenon::python
-
-NB_MODULE(_tenon, module) {
-  using namespace tenon::python;
+void BindModule(nb::module_& module) {
   // Tensors that are alive at exit are the user's business.
   nb::set_leak_warnings(false);
   BindTensor(module);
@@ -153,3 +147,8 @@ NB_MODULE(_tenon, module) {
       .def(nb::init<const nb::callable&>())
       .def("close", &Tracer::Close);
 }
+
+}  // namespace
+}  // namespace tenon::python
+
+NB_MODULE(_tenon, module) { tenon::python::BindModule(module); }

@@ -55,7 +55,9 @@ nb::object CallOp(const Op& op, const Arguments& arguments) {
     outputs.push_back(nb::inst_ptr<Tensor>(results.back()));
   }
 
-  const auto call = [&] { return internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options()); };
+  const auto call = [&] {
+    return internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options());
+  };
   Check(IsBrief(op, arguments.inputs()) ? call() : WithoutGil(call));
 
   if (count == 1) return std::move(results[0]);

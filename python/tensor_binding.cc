@@ -11,7 +11,7 @@
 namespace tenon::python {
 namespace {
 
-using namespace nb::literals;
+using nb::literals::operator""_a;
 using IntPair = std::pair<int, int>;
 
 PyTypeObject* tensor_type = nullptr;

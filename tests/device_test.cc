@@ -42,7 +42,8 @@ class FakeRuntime final : public DeviceRuntime, private Allocator {
   }
 
   Tensor OnHost(const Tensor& tensor) {
-    return Must(Tensor::Borrow({Address(tensor.buffer())}, {tensor.meta().shape, tensor.dtype()}, {tensor.strides()}));
+    return Must(Tensor::Borrow({Address(tensor.buffer())}, {tensor.meta().shape, tensor.dtype()},
+                               {tensor.strides()}));
   }
 
   std::map<void*, std::vector<std::byte>> memory;
@@ -56,7 +57,9 @@ class FakeRuntime final : public DeviceRuntime, private Allocator {
     return handle;
   }
 
-  void Deallocate(void* handle, size_t /*bytes*/, const Queue& /*queue*/) noexcept override { memory.erase(handle); }
+  void Deallocate(void* handle, size_t /*bytes*/, const Queue& /*queue*/) noexcept override {
+    memory.erase(handle);
+  }
 
   std::byte* Address(Buffer buffer) { return memory.at(buffer.handle).data() + buffer.byte_offset; }
 
@@ -76,7 +79,8 @@ int ran_on = -1;
 void* ran_in = nullptr;
 
 template <typename T>
-absl::Status FakeAdd(const FakeContext& ctx, const Tensor& x, const Tensor& y, Scalar alpha, Tensor* out) {
+absl::Status FakeAdd(const FakeContext& ctx, const Tensor& x, const Tensor& y, Scalar alpha,
+                     Tensor* out) {
   ran_on = fake->current;
   ran_in = ctx.queue;
   Tensor result = fake->OnHost(*out);
@@ -106,7 +110,8 @@ class OtherDevice : public ::testing::Test {
 
 TEST_F(OtherDevice, IsListedAndNamed) {
   EXPECT_THAT(Devices(), ElementsAre(Device(), first_, second_));
-  EXPECT_TRUE(Fails(Device::Parse("fake:2").status(), absl::StatusCode::kNotFound, {"cpu, fake:0, fake:1"}));
+  EXPECT_TRUE(Fails(Device::Parse("fake:2").status(), absl::StatusCode::kNotFound,
+                    {"cpu, fake:0, fake:1"}));
   EXPECT_TRUE(absl::IsAlreadyExists(RegisterDeviceRuntime("cpu", std::make_unique<FakeRuntime>())));
 }
 
@@ -137,7 +142,8 @@ TEST_F(OtherDevice, RefusesToMixDevices) {
 }
 
 TEST_F(OtherDevice, NeverFallsBackToTheHost) {
-  EXPECT_TRUE(Fails(Histogram(Must(Iota({2}).To(first_))).status(), absl::StatusCode::kUnimplemented, {"it does not run on fake:0"}));
+  EXPECT_TRUE(Fails(Histogram(Must(Iota({2}).To(first_))).status(),
+                    absl::StatusCode::kUnimplemented, {"it does not run on fake:0"}));
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ struct Probe {
 };
 
 TENON_DECLARE_OP(probe).Input("x").Output("out").Infer(InferSame);
-#define REGISTER_PROBE(backend, name, layout) \
+#define REGISTER_PROBE(backend, name, layout)      \
   using Probe##name##layout = Probe<name, layout>; \
   TENON_REGISTER_KERNEL(probe, backend, layout, Probe##name##layout::Kernel, float)
 REGISTER_PROBE(kSecond, 2, kAnyLayout);
@@ -55,8 +55,9 @@ TEST_F(Selection, GoesByPreferenceThenExactLayoutAndTransformsLast) {
 TEST_F(Selection, ANamedBackendIsStrictAndItsReasonsAreGiven) {
   takes_after = 9;
   Tensor out;
-  EXPECT_TRUE(Fails(CallInto("probe", {x_}, {&out}, {}, {.backend = "second"}), StatusCode::kUnimplemented,
-                    {"no kernel of backend 'second'", "(second, any, float32) declined: not today"}));
+  EXPECT_TRUE(
+      Fails(CallInto("probe", {x_}, {&out}, {}, {.backend = "second"}), StatusCode::kUnimplemented,
+            {"no kernel of backend 'second'", "(second, any, float32) declined: not today"}));
   EXPECT_THAT(asked, ElementsAre("2 channels_last", "2 any"));
   EXPECT_FALSE(out.defined());
 }
@@ -73,8 +74,9 @@ TEST_F(Selection, APreparedCallKeepsTheNextCandidates) {
 TEST_F(Selection, ExplainShowsDeclinesAndCopies) {
   takes_after = 1;
   const std::string text = Must(Explain("probe", {x_}, {}, {.backend = "first"}));
-  for (const char* part : {"declined: not today", "passed over: backend 'first' was asked for",
-                           "copies x to contiguous float32", "copies out from contiguous to channels_last"}) {
+  for (const char* part :
+       {"declined: not today", "passed over: backend 'first' was asked for",
+        "copies x to contiguous float32", "copies out from contiguous to channels_last"}) {
     EXPECT_THAT(text, HasSubstr(part));
   }
   asked.clear();
@@ -85,9 +87,11 @@ TEST_F(Selection, ExplainShowsDeclinesAndCopies) {
 TEST_F(Selection, TraceSeesTheKernelThatTookTheCall) {
   std::vector<std::string> events;
   {
-    const ScopedTrace throws([](const TraceEvent&) { throw std::runtime_error("a hook's own fault"); });
+    const ScopedTrace throws(
+        [](const TraceEvent&) { throw std::runtime_error("a hook's own fault"); });
     const ScopedTrace trace([&](const TraceEvent& event) {
-      events.push_back(absl::StrCat(event.op, event.kernel, event.copies, event.outputs[0]->numel()));
+      events.push_back(
+          absl::StrCat(event.op, event.kernel, event.copies, event.outputs[0]->numel()));
     });
     takes_after = 3;
     EXPECT_OK(Call("probe", {x_}).status());
@@ -98,7 +102,8 @@ TEST_F(Selection, TraceSeesTheKernelThatTookTheCall) {
 
 // Takes tensors of one dtype, and knows only scalars and equal shapes.
 template <typename T>
-absl::Status PlainMultiply(const CpuContext& /*ctx*/, const Tensor& x, const Tensor& y, Tensor* out) {
+absl::Status PlainMultiply(const CpuContext& /*ctx*/, const Tensor& x, const Tensor& y,
+                           Tensor* out) {
   for (int64_t i = 0; i < out->numel(); ++i) {
     out->mutable_data<T>()[i] = T(x.data<T>()[i % x.numel()] * y.data<T>()[i % y.numel()]);
   }
@@ -108,14 +113,17 @@ TENON_REGISTER_KERNEL(multiply, kPlain, kContiguous, PlainMultiply, float, Float
 
 TEST(Transforms, CastOperandsForAKernelThatTakesOneDtype) {
   const CallOptions plain{.backend = "plain"};
-  EXPECT_THAT(Values(Must(Multiply(Iota({3}, DType::kInt64), Iota({3}), plain))), ElementsAre(0, 1, 4));
-  EXPECT_THAT(Values(Must(Multiply(0.5, Iota({3}, DType::kFloat16), plain))), ElementsAre(0, 0.5, 1));
+  EXPECT_THAT(Values(Must(Multiply(Iota({3}, DType::kInt64), Iota({3}), plain))),
+              ElementsAre(0, 1, 4));
+  EXPECT_THAT(Values(Must(Multiply(0.5, Iota({3}, DType::kFloat16), plain))),
+              ElementsAre(0, 0.5, 1));
 }
 
 TEST(Transforms, NeverRoundAnOperandThatTheOpWouldNot) {
   const Tensor halves = Iota({3}, DType::kFloat16);
-  for (const absl::Status& status : {Multiply(halves, 65536, {.backend = "plain"}).status(),
-                                     Multiply(halves, Iota({3}, DType::kInt32), {.backend = "plain"}).status()}) {
+  for (const absl::Status& status :
+       {Multiply(halves, 65536, {.backend = "plain"}).status(),
+        Multiply(halves, Iota({3}, DType::kInt32), {.backend = "plain"}).status()}) {
     EXPECT_TRUE(Fails(status, StatusCode::kUnimplemented, {"a cast to float16 would change"}));
   }
 }
@@ -127,7 +135,8 @@ TEST(Transforms, AnOutThatOverlapsItsInputGetsWhatSeparateMemoryWould) {
   EXPECT_EQ(Values(out), Values(Must(MaxPool1d(Iota({1, 64}), {.kernel_size = 2}))));
 }
 
-absl::Status InferRepeat(InferContext& /*ctx*/, const TensorMeta& x, TensorMeta* copy, TensorMeta* range) {
+absl::Status InferRepeat(InferContext& /*ctx*/, const TensorMeta& x, TensorMeta* copy,
+                         TensorMeta* range) {
   *copy = x;
   *range = {{kUnknownDim}};
   return absl::OkStatus();
@@ -149,7 +158,8 @@ TEST(Outputs, MayHaveSizesThatDependOnTheData) {
 
   Tensor copy = Must(Tensor::FromValues<float>({4}, {9, 9, 9, 9}));
   Tensor range = Must(Tensor::FromValues<float>({2}, {9, 9}));
-  EXPECT_TRUE(Refused(CallInto("range", {x}, {&copy, &range}), "out (range) is float32[2], but the result is float32[3]"));
+  EXPECT_TRUE(Refused(CallInto("range", {x}, {&copy, &range}),
+                      "out (range) is float32[2], but the result is float32[3]"));
   EXPECT_THAT(Values(copy), ElementsAre(9, 9, 9, 9));
   range = Must(Tensor::FromValues<float>({3}, {9, 9, 9}));
   EXPECT_OK(CallInto("range", {x}, {&copy, &range}));
@@ -176,13 +186,15 @@ TENON_REGISTER_KERNEL(probe, kCpu, kAnyLayout, Throws, double);
 
 TEST(Exceptions, BecomeStatuses) {
   ASSERT_OK(SetNumThreads(2));
-  EXPECT_TRUE(Fails(Call("probe", {Iota({1}, DType::kFloat64)}).status(), StatusCode::kInternal, {"probe: ", "from a worker"}));
+  EXPECT_TRUE(Fails(Call("probe", {Iota({1}, DType::kFloat64)}).status(), StatusCode::kInternal,
+                    {"probe: ", "from a worker"}));
 }
 
 TEST(Infer, CarriesLayoutAndUnknownDims) {
   const TensorMeta images{{kUnknownDim, 3, 8, kUnknownDim}, DType::kBFloat16, kChannelsLast};
-  EXPECT_THAT(Must(Infer("max_pool2d", {images}, {{"kernel_size", 2}})),
-              ElementsAre(TensorMeta{{kUnknownDim, 3, 4, kUnknownDim}, DType::kBFloat16, kChannelsLast}));
+  EXPECT_THAT(
+      Must(Infer("max_pool2d", {images}, {{"kernel_size", 2}})),
+      ElementsAre(TensorMeta{{kUnknownDim, 3, 4, kUnknownDim}, DType::kBFloat16, kChannelsLast}));
   EXPECT_THAT(Must(Infer("add", {TensorMeta{{5}}, images})),
               ElementsAre(TensorMeta{{kUnknownDim, 3, 8, 5}, DType::kFloat32, kChannelsLast}));
 }

@@ -14,7 +14,8 @@ absl::Status Unary(const CpuContext& /*ctx*/, const Tensor& /*x*/, Tensor* /*out
 }
 
 template <typename T>
-absl::Status Binary(const CpuContext& /*ctx*/, const Tensor& /*x*/, const Tensor& /*y*/, Tensor* /*out*/) {
+absl::Status Binary(const CpuContext& /*ctx*/, const Tensor& /*x*/, const Tensor& /*y*/,
+                    Tensor* /*out*/) {
   return absl::OkStatus();
 }
 
@@ -28,15 +29,17 @@ TENON_DECLARE_OP(minimum).Input("x").Output("out").Infer(InferSame);
 TENON_REGISTER_KERNEL(misspelt, kCpu, kAnyLayout, Unary, float);
 
 TEST(FaultyRegistration, IsReportedAtStartUp) {
-  EXPECT_TRUE(Fails(RegistrationStatus(), kFaulty,
-                    {"multiply: kernel (cpu, any, int8) is registered at both", "it takes 2 inputs",
-                     "minimum: the op is declared at both", "misspelt: a kernel is registered at"}));
+  EXPECT_TRUE(
+      Fails(RegistrationStatus(), kFaulty,
+            {"multiply: kernel (cpu, any, int8) is registered at both", "it takes 2 inputs",
+             "minimum: the op is declared at both", "misspelt: a kernel is registered at"}));
 }
 
 TEST(FaultyRegistration, FailsTheCallsThatMeetItAndNoOthers) {
   EXPECT_TRUE(Fails(Multiply(Iota({1}, DType::kInt8), 1).status(), kFaulty,
                     {"faulty_registration_test.cc:", "kernels/cpu/elementwise.cc:"}));
-  EXPECT_TRUE(Fails(Call("misfit", {Iota({1})}).status(), kFaulty, {"does not fit misfit(x) -> out"}));
+  EXPECT_TRUE(
+      Fails(Call("misfit", {Iota({1})}).status(), kFaulty, {"does not fit misfit(x) -> out"}));
   EXPECT_TRUE(Fails(Minimum(1, 2).status(), kFaulty, {"declared at both"}));
   EXPECT_THAT(Values(Must(Multiply(Iota({2}), 3))), ElementsAre(0, 3));
 }

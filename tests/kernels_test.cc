@@ -12,8 +12,12 @@ namespace {
 
 class ExactAllocator final : public Allocator {
  public:
-  absl::StatusOr<void*> Allocate(size_t bytes, const Queue& /*queue*/) override { return std::malloc(bytes); }
-  void Deallocate(void* handle, size_t /*bytes*/, const Queue& /*queue*/) noexcept override { std::free(handle); }
+  absl::StatusOr<void*> Allocate(size_t bytes, const Queue& /*queue*/) override {
+    return std::malloc(bytes);
+  }
+  void Deallocate(void* handle, size_t /*bytes*/, const Queue& /*queue*/) noexcept override {
+    std::free(handle);
+  }
 };
 
 class CpuKernels : public ::testing::TestWithParam<std::string_view> {
@@ -44,7 +48,8 @@ INSTANTIATE_TEST_SUITE_P(Each, CpuKernels, ::testing::ValuesIn(cpu::InstructionS
                          [](const auto& test) { return std::string(test.param); });
 
 // Pools the middle axis of values seen as (outer, size, inner).
-std::vector<double> PoolAxis(const std::vector<double>& values, const WindowAxis& axis, int64_t inner) {
+std::vector<double> PoolAxis(const std::vector<double>& values, const WindowAxis& axis,
+                             int64_t inner) {
   std::vector<double> pooled;
   for (int64_t outer = 0; outer * axis.input * inner < std::ssize(values); ++outer) {
     for (int64_t i = 0; i < axis.output * inner; ++i) {
@@ -61,20 +66,24 @@ std::vector<double> PoolAxis(const std::vector<double>& values, const WindowAxis
 
 TEST_P(CpuKernels, MaxPool) {
   for (int compared = 0; compared < 400;) {
-    const Dims shape{Pick({1, 3}), Pick({1, 2, 3, 9, 33}), Pick({1, 1, 4}), Pick({1, 5, 12}), Pick({1, 3, 7, 18, 65, 1100})};
+    const Dims shape{Pick({1, 3}), Pick({1, 2, 3, 9, 33}), Pick({1, 1, 4}), Pick({1, 5, 12}),
+                     Pick({1, 3, 7, 18, 65, 1100})};
     if (shape[0] * shape[1] * shape[2] * shape[3] * shape[4] > 30000) continue;
     const Dims kernel{Pick({1, 2}), Pick({1, 2, 3, 5}), Pick({1, 2, 3, 4, 9, 20})};
     const Dims stride{Pick({1, 2}), Pick({1, 2}), Pick({1, 1, 2, 2, 5})};
     const Dims padding{0, Pick({0, kernel[1] / 2}), Pick({0, kernel[2] / 2, kernel[2] - 1})};
     const int64_t dilation = Pick({1, 1, 1, 2});
     const Tensor x = Random(shape, PickNumeric(), static_cast<Layout>(Pick({0, 1})));
-    const auto pooled = MaxPool3d(x, {IntSpan(kernel), IntSpan(stride), IntSpan(padding), dilation, Pick({0, 1}) == 1}, exact_);
+    const auto pooled =
+        MaxPool3d(x, {kernel, stride, padding, dilation, Pick({0, 1}) == 1}, exact_);
     if (absl::IsInvalidArgument(pooled.status())) continue;
 
     const Tensor out = Must(pooled);
     std::vector<double> expected = Values(x);
     for (int64_t i = 2, inner = 1; i >= 0; inner *= out.shape()[2 + i--]) {
-      expected = PoolAxis(expected, {shape[2 + i], out.shape()[2 + i], kernel[i], stride[i], dilation, padding[i]}, inner);
+      expected = PoolAxis(
+          expected, {shape[2 + i], out.shape()[2 + i], kernel[i], stride[i], dilation, padding[i]},
+          inner);
     }
     ASSERT_EQ(Values(out), expected) << x.meta().ToString() << ToString(kernel) << ToString(stride);
     ++compared;
@@ -104,8 +113,11 @@ TEST_P(CpuKernels, Elementwise) {
 
 TEST_P(CpuKernels, Histogram) {
   for (int round = 0; round < 200; ++round) {
-    const Tensor x = Random({Pick({1, 7, 511, 513, 5000, round % 20 == 0 ? 100001 : 9})}, PickNumeric());
-    const HistogramAttrs attrs{.bins = Pick({1, 15, 16, 17, 900}), .min = Pick({-3, 5}), .max = Pick({0, 1}) == 0 ? 40.5 : 63};
+    const Tensor x =
+        Random({Pick({1, 7, 511, 513, 5000, round % 20 == 0 ? 100001 : 9})}, PickNumeric());
+    const HistogramAttrs attrs{.bins = Pick({1, 15, 16, 17, 900}),
+                               .min = Pick({-3, 5}),
+                               .max = Pick({0, 1}) == 0 ? 40.5 : 63};
     const internal::BinRule rule(x.dtype(), attrs.bins, attrs.min, attrs.max);
     std::vector<double> expected(attrs.bins + 1);
     for (const double value : Values(x)) ++expected[rule.BinOf(static_cast<int>(value))];
@@ -130,8 +142,11 @@ TEST(TypedApi, ReachesEachOp) {
   EXPECT_THAT(Values(Must(GreaterEqual(x, 1))), ElementsAre(0, 1, 1));
   EXPECT_THAT(Values(Must(WeightedHistogram(x, x, {.bins = 2}))), ElementsAre(0, 3));
   EXPECT_THAT(Values(Must(HistogramEdges(x, {.bins = 2}))), ElementsAre(0, 1, 2));
-  EXPECT_THAT(Values(Must(MaxPool1d(Iota({1, 3}), {.kernel_size = 2, .auto_pad = AutoPad::kSameLower}))), ElementsAre(0, 2));
-  EXPECT_THAT(Values(Must(MaxPool2d(Iota({1, 2, 3}), {.kernel_size = {2, 1}}))), ElementsAre(3, 4, 5));
+  EXPECT_THAT(
+      Values(Must(MaxPool1d(Iota({1, 3}), {.kernel_size = 2, .auto_pad = AutoPad::kSameLower}))),
+      ElementsAre(0, 2));
+  EXPECT_THAT(Values(Must(MaxPool2d(Iota({1, 2, 3}), {.kernel_size = {2, 1}}))),
+              ElementsAre(3, 4, 5));
 }
 
 }  // namespace

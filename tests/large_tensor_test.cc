@@ -11,7 +11,8 @@ TEST(LargeTensor, CountsMoreThan2To32ValuesInOneBin) {
   constexpr int64_t kRows = (int64_t{1} << 22) + 1;
   for (const DType dtype : {DType::kUInt8, DType::kFloat32}) {
     const Tensor x = Must(Must(Multiply(Iota({1024}, dtype), 0)).View({kRows, 1024}, {0, 1}));
-    EXPECT_THAT(Values(Must(Histogram(x, {.bins = 2, .min = 0, .max = 2}))), ElementsAre(kRows * 1024, 0));
+    EXPECT_THAT(Values(Must(Histogram(x, {.bins = 2, .min = 0, .max = 2}))),
+                ElementsAre(kRows * 1024, 0));
   }
 }
 

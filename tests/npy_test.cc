@@ -39,13 +39,16 @@ TEST_F(Npy, ReadsOrRefusesEveryDamagedHeader) {
       std::string bytes = good_;
       bytes[at] = damage;
       const absl::StatusOr<Tensor> tensor = Read(bytes);
-      EXPECT_TRUE(tensor.ok() ? tensor->numel() <= tensor_.numel() : bool{Refused(tensor.status(), path_)}) << at;
+      EXPECT_TRUE(tensor.ok() ? tensor->numel() <= tensor_.numel()
+                              : bool{Refused(tensor.status(), path_)})
+          << at;
     }
   }
 }
 
 TEST_F(Npy, ReplacesNoFileUnlessAllCanBeWritten) {
-  EXPECT_TRUE(Refused(cli::WriteNpy({path_, path_ + "2"}, {Iota({1}), Iota({1}, DType::kBFloat16)}), "no bfloat16"));
+  EXPECT_TRUE(Refused(cli::WriteNpy({path_, path_ + "2"}, {Iota({1}), Iota({1}, DType::kBFloat16)}),
+                      "no bfloat16"));
   EXPECT_EQ(Values(Must(cli::ReadNpy(path_))), Values(tensor_));
 }
 

@@ -60,13 +60,14 @@ struct Case {
 std::vector<Case> Cases() {
   const Tensor image = Iota({2, 8, 96, 96});
   const Tensor strided = Must(image.View({2, 8, 48, 48}, {73728, 9216, 96, 2}));
-  return {{"add", {image, Iota({96}, DType::kInt8)}, {{"alpha", 2}}},
-          {"max_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
-          {"max_pool2d", {strided}, {{"kernel_size", 2}}},
-          {"max_pool3d", {Iota({2, 3, 9, 40, 40}, DType::kInt32, kChannelsLast)}, {{"kernel_size", 2}}},
-          {"histogram", {image}, {}},
-          {"histogram", {image, image}, {{"batch_dims", 2}}},
-          {"histogram", {Iota({200000}, DType::kUInt8)}, {}}};
+  return {
+      {"add", {image, Iota({96}, DType::kInt8)}, {{"alpha", 2}}},
+      {"max_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
+      {"max_pool2d", {strided}, {{"kernel_size", 2}}},
+      {"max_pool3d", {Iota({2, 3, 9, 40, 40}, DType::kInt32, kChannelsLast)}, {{"kernel_size", 2}}},
+      {"histogram", {image}, {}},
+      {"histogram", {image, image}, {{"batch_dims", 2}}},
+      {"histogram", {Iota({200000}, DType::kUInt8)}, {}}};
 }
 
 TEST(PreparedCall, AllocatesNothingGivenItsScratch) {
@@ -80,14 +81,16 @@ TEST(PreparedCall, AllocatesNothingGivenItsScratch) {
     }
     CountingAllocator allocator;
     BackwardsPool pool;
-    const PreparedCall call = Must(PreparedCall::Create(sample.op, metas, sample.attributes, {.allocator = &allocator, .thread_pool = &pool}));
+    const PreparedCall call = Must(PreparedCall::Create(
+        sample.op, metas, sample.attributes, {.allocator = &allocator, .thread_pool = &pool}));
     Tensor out = Must(Tensor::Empty(call.outputs()[0]));
     std::vector<std::byte> scratch(call.scratch_bytes() + 1);
 
     ASSERT_OK(call.Run(tensors, {&out}));
     allocator.calls = 0;
     const int64_t before = heap_allocations;
-    const absl::Status status = call.Run(tensors, {&out}, {{scratch.data() + 1}, call.scratch_bytes()});
+    const absl::Status status =
+        call.Run(tensors, {&out}, {{scratch.data() + 1}, call.scratch_bytes()});
     EXPECT_EQ(heap_allocations - before, 0);
     EXPECT_OK(status);
     EXPECT_EQ(allocator.calls, 0);
@@ -104,14 +107,17 @@ TEST(PreparedCall, KeepsItsScalarsAndChecksItsTensors) {
   Tensor out;
   ASSERT_OK(call.Run({&x}, {&out}));
   EXPECT_THAT(Values(out), ElementsAre(10, 9));
-  EXPECT_TRUE(Refused(call.Run({&longer}, {&out}), "y is float32[3], but the call was prepared for float32[2]"));
+  EXPECT_TRUE(Refused(call.Run({&longer}, {&out}),
+                      "y is float32[3], but the call was prepared for float32[2]"));
   EXPECT_TRUE(Refused(call.Run({&x, &x}, {&out}), "2 tensors were given"));
-  EXPECT_TRUE(Refused(PreparedCall::Create("add", {TensorMeta{{kUnknownDim}}, 1}).status(), "needs every size"));
+  EXPECT_TRUE(Refused(PreparedCall::Create("add", {TensorMeta{{kUnknownDim}}, 1}).status(),
+                      "needs every size"));
 }
 
 TEST(PreparedCall, TakesAnotherLayoutThanItWasPreparedFor) {
   const Tensor x = Iota({2, 3, 4}, DType::kFloat32, kChannelsLast);
-  const PreparedCall call = Must(PreparedCall::Create("max_pool1d", {TensorMeta{{2, 3, 4}}}, {{"kernel_size", 2}}));
+  const PreparedCall call =
+      Must(PreparedCall::Create("max_pool1d", {TensorMeta{{2, 3, 4}}}, {{"kernel_size", 2}}));
   Tensor out;
   ASSERT_OK(call.Run({&x}, {&out}));
   EXPECT_EQ(Values(out), Values(Must(MaxPool1d(x, {.kernel_size = 2}))));
@@ -123,7 +129,8 @@ TEST(TypedCall, ASmallOneIntoAnOutputAllocatesNothingAndStaysOnItsThread) {
   BackwardsPool pool;
   ASSERT_OK(AddInto(x, 1, &x));
   const int64_t before = heap_allocations;
-  const absl::Status status = AddInto(x, x, &x, {}, {.allocator = &allocator, .thread_pool = &pool});
+  const absl::Status status =
+      AddInto(x, x, &x, {}, {.allocator = &allocator, .thread_pool = &pool});
   EXPECT_EQ(heap_allocations - before + allocator.calls + pool.runs, 0);
   EXPECT_OK(status);
   EXPECT_THAT(Values(x), ElementsAre(2));
@@ -135,13 +142,15 @@ TEST(Allocator, EachFailureIsAnErrorAndLeaksNothing) {
     for (int fail_at = 1;; ++fail_at) {
       CountingAllocator allocator;
       allocator.fail_at = fail_at;
-      const absl::Status status = Call(sample.op, inputs, sample.attributes, {.allocator = &allocator}).status();
+      const absl::Status status =
+          Call(sample.op, inputs, sample.attributes, {.allocator = &allocator}).status();
       EXPECT_EQ(allocator.live_bytes, 0U);
       if (allocator.calls < fail_at) {
         EXPECT_OK(status);
         break;
       }
-      EXPECT_TRUE(Fails(status, absl::StatusCode::kResourceExhausted, {sample.op, "planned failure"}));
+      EXPECT_TRUE(
+          Fails(status, absl::StatusCode::kResourceExhausted, {sample.op, "planned failure"}));
     }
   }
 }

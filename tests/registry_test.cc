@@ -44,7 +44,8 @@ TEST(Registry, ADuplicateKeyNamesBothPlacesAndChangesNothing) {
   auto second = TENON_KERNELS(twice, kCpu, kAnyLayout, Fill<2>::Kernel, double, float);
   ASSERT_OK(first.Register());
   EXPECT_TRUE(Fails(second.Register(), StatusCode::kAlreadyExists,
-                    {"(cpu, any, float32)", absl::StrCat("registry_test.cc:", line + 1), absl::StrCat("registry_test.cc:", line + 2)}));
+                    {"(cpu, any, float32)", absl::StrCat("registry_test.cc:", line + 1),
+                     absl::StrCat("registry_test.cc:", line + 2)}));
   EXPECT_EQ(ResultOf("twice"), 1);
   EXPECT_EQ(std::ranges::count(Kernels(), "twice", &KernelInfo::op), 1);
   EXPECT_OK(second.Override().Register());
@@ -53,9 +54,11 @@ TEST(Registry, ADuplicateKeyNamesBothPlacesAndChangesNothing) {
 }
 
 TEST(Registry, AMissingKernelListsTheKeysThatExist) {
-  EXPECT_TRUE(Fails(Call("early", {Iota({1}, DType::kInt8)}).status(), StatusCode::kUnimplemented,
-                    {"early: no kernel takes contiguous int8 on cpu", "(cpu, contiguous, float32|float64)"}));
-  EXPECT_TRUE(Fails(Call("nothing", {}).status(), StatusCode::kNotFound, {"'nothing'", "histogram"}));
+  EXPECT_TRUE(Fails(
+      Call("early", {Iota({1}, DType::kInt8)}).status(), StatusCode::kUnimplemented,
+      {"early: no kernel takes contiguous int8 on cpu", "(cpu, contiguous, float32|float64)"}));
+  EXPECT_TRUE(
+      Fails(Call("nothing", {}).status(), StatusCode::kNotFound, {"'nothing'", "histogram"}));
   EXPECT_TRUE(Fails(TENON_KERNELS(nothing, kCpu, kAnyLayout, Fill<1>::Kernel, float).Register(),
                     StatusCode::kNotFound, {"'nothing'"}));
 }
@@ -63,27 +66,35 @@ TEST(Registry, AMissingKernelListsTheKeysThatExist) {
 template <typename Bins, typename Weight = const Tensor*>
 struct HistogramTaking {
   template <typename T>
-  static absl::Status Kernel(const CpuContext& /*ctx*/, const Tensor& /*x*/, Weight /*weight*/, Bins /*bins*/,
-                             Scalar /*min*/, Scalar /*max*/, bool /*density*/, int64_t /*batch_dims*/, Tensor* /*out*/) {
+  static absl::Status Kernel(const CpuContext& /*ctx*/, const Tensor& /*x*/, Weight /*weight*/,
+                             Bins /*bins*/, Scalar /*min*/, Scalar /*max*/, bool /*density*/,
+                             int64_t /*batch_dims*/, Tensor* /*out*/) {
     return absl::OkStatus();
   }
 };
 
 template <typename T>
-absl::Status TakesWindow(const CpuContext& /*ctx*/, const Tensor& /*x*/, const PoolWindow& /*window*/, Tensor* /*out*/) {
+absl::Status TakesWindow(const CpuContext& /*ctx*/, const Tensor& /*x*/,
+                         const PoolWindow& /*window*/, Tensor* /*out*/) {
   return absl::OkStatus();
 }
 
 TEST(Registry, ChecksAKernelsParametersAgainstTheDeclaration) {
   static constexpr Backend<CpuContext> kMine{"mine"};
   using NeedsWeight = HistogramTaking<int64_t, const Tensor&>;
-  EXPECT_TRUE(Refused(TENON_KERNELS(histogram, kMine, kAnyLayout, HistogramTaking<int>::Kernel, float).Register(),
-                      "takes attribute bins as int, but the op declares int64"));
-  EXPECT_TRUE(Refused(TENON_KERNELS(histogram, kMine, kAnyLayout, NeedsWeight::Kernel, float).Register(), "weight is optional"));
-  EXPECT_TRUE(Refused(TENON_KERNELS(histogram, kMine, kAnyLayout, Fill<0>::Kernel, float).Register(),
-                      "it takes 1 inputs, but the op declares 2"));
-  EXPECT_TRUE(Refused(TENON_KERNELS(early, kMine, kAnyLayout, TakesWindow, float).Register(), "the op resolves no geometry"));
-  EXPECT_OK(TENON_KERNELS(histogram, kMine, kAnyLayout, HistogramTaking<int64_t>::Kernel, float).Register());
+  EXPECT_TRUE(Refused(
+      TENON_KERNELS(histogram, kMine, kAnyLayout, HistogramTaking<int>::Kernel, float).Register(),
+      "takes attribute bins as int, but the op declares int64"));
+  EXPECT_TRUE(
+      Refused(TENON_KERNELS(histogram, kMine, kAnyLayout, NeedsWeight::Kernel, float).Register(),
+              "weight is optional"));
+  EXPECT_TRUE(
+      Refused(TENON_KERNELS(histogram, kMine, kAnyLayout, Fill<0>::Kernel, float).Register(),
+              "it takes 1 inputs, but the op declares 2"));
+  EXPECT_TRUE(Refused(TENON_KERNELS(early, kMine, kAnyLayout, TakesWindow, float).Register(),
+                      "the op resolves no geometry"));
+  EXPECT_OK(TENON_KERNELS(histogram, kMine, kAnyLayout, HistogramTaking<int64_t>::Kernel, float)
+                .Register());
   EXPECT_OK(TENON_KERNELS(max_pool1d, kMine, kAnyLayout, TakesWindow, float).Register());
 }
 
@@ -92,7 +103,9 @@ TEST(Registry, ChecksADeclaration) {
   EXPECT_TRUE(Refused(DeclareOp(unary()), "no infermeta function"));
   EXPECT_TRUE(Refused(DeclareOp(unary().Attr<int>("n").Infer(InferSame)), "takes 0 attributes"));
   EXPECT_TRUE(Refused(DeclareOp(unary().Attr<int>("x").Infer(InferSame)), "used once"));
-  EXPECT_TRUE(Refused(DeclareOp(OpDeclaration("unsound").OperandInput("x").Output("out").Infer(InferSame)), "as an Operand"));
+  EXPECT_TRUE(
+      Refused(DeclareOp(OpDeclaration("unsound").OperandInput("x").Output("out").Infer(InferSame)),
+              "as an Operand"));
   EXPECT_FALSE(FindOp("unsound").ok());
 }
 
@@ -118,11 +131,11 @@ TENON_DECLARE_OP(typed)
 std::string received;
 
 template <typename T, typename Context>
-absl::Status TypedKernel(const Context& /*ctx*/, bool flag, int small, int64_t large, float single, double real,
-                         const Scalar& scalar, std::string_view text, DType dtype, IntSpan list,
-                         std::optional<int64_t> maybe, Tensor* /*out*/) {
-  received = absl::StrCat(flag, " ", small, " ", large, " ", single, " ", real, " ", scalar, " ", text, " ", dtype, " ",
-                          ToString(list), " ", maybe.value_or(-1));
+absl::Status TypedKernel(const Context& /*ctx*/, bool flag, int small, int64_t large, float single,
+                         double real, const Scalar& scalar, std::string_view text, DType dtype,
+                         IntSpan list, std::optional<int64_t> maybe, Tensor* /*out*/) {
+  received = absl::StrCat(flag, " ", small, " ", large, " ", single, " ", real, " ", scalar, " ",
+                          text, " ", dtype, " ", ToString(list), " ", maybe.value_or(-1));
   return absl::OkStatus();
 }
 
@@ -139,19 +152,38 @@ TENON_REGISTER_KERNEL(typed, kUntyped, kAnyLayout, MisreadsAttribute, float);
 TEST(Attributes, ReachTheKernelInTheirDeclaredTypes) {
   ASSERT_OK(Call("typed", {}).status());
   EXPECT_EQ(received, "0 0 0 0 0 0 default bool [] -1");
-  ASSERT_OK(Call("typed", {}, {{"maybe", 7}, {"flag", true}, {"small", int64_t{-3}}, {"large", int64_t{1} << 40}, {"single", 0.5},
-                  {"real", 2}, {"scalar", Scalar(UINT64_MAX)}, {"text", "given"}, {"dtype", "bfloat16"}, {"list", {3, 2}}}).status());
+  ASSERT_OK(Call("typed", {},
+                 {{"maybe", 7},
+                  {"flag", true},
+                  {"small", int64_t{-3}},
+                  {"large", int64_t{1} << 40},
+                  {"single", 0.5},
+                  {"real", 2},
+                  {"scalar", Scalar(UINT64_MAX)},
+                  {"text", "given"},
+                  {"dtype", "bfloat16"},
+                  {"list", {3, 2}}})
+                .status());
   EXPECT_EQ(received, "1 -3 1099511627776 0.5 2 18446744073709551615 given bfloat16 [3, 2] 7");
 }
 
 TEST(Attributes, AWrongTypeIsAnErrorThatNamesTheAttribute) {
-  for (const NamedAttribute& wrong : std::vector<NamedAttribute>{
-           {"flag", 1}, {"small", int64_t{1} << 40}, {"large", 2.0}, {"large", true}, {"single", 1e300}, {"real", "1"},
-           {"text", 1}, {"dtype", "float8"}, {"list", 1.5}, {"scalar", {1, 2}}}) {
-    EXPECT_TRUE(Refused(Call("typed", {}, {wrong}).status(), absl::StrCat("typed: attribute ", wrong.name, " is ")));
+  for (const NamedAttribute& wrong : std::vector<NamedAttribute>{{"flag", 1},
+                                                                 {"small", int64_t{1} << 40},
+                                                                 {"large", 2.0},
+                                                                 {"large", true},
+                                                                 {"single", 1e300},
+                                                                 {"real", "1"},
+                                                                 {"text", 1},
+                                                                 {"dtype", "float8"},
+                                                                 {"list", 1.5},
+                                                                 {"scalar", {1, 2}}}) {
+    EXPECT_TRUE(Refused(Call("typed", {}, {wrong}).status(),
+                        absl::StrCat("typed: attribute ", wrong.name, " is ")));
   }
-  EXPECT_TRUE(Refused(Call("typed", {}, {{"large", INT64_MAX}}, {.backend = "untyped"}).status(),
-                      "attribute large is int64 (9223372036854775807), but the kernel asked for int"));
+  EXPECT_TRUE(
+      Refused(Call("typed", {}, {{"large", INT64_MAX}}, {.backend = "untyped"}).status(),
+              "attribute large is int64 (9223372036854775807), but the kernel asked for int"));
 }
 
 TEST(Registry, TakesKernelsWhileOtherThreadsDispatch) {
@@ -165,7 +197,9 @@ TEST(Registry, TakesKernelsWhileOtherThreadsDispatch) {
   for (int i = 0; i < 100; ++i) {
     const std::string name = absl::StrCat("backend", i);
     EXPECT_OK(DeclareUnary(name));
-    EXPECT_OK(KernelSet("busy", Backend<CpuContext>{name, 200 + i}, kAnyLayout).Add(DType::kFloat32, Fill<2>::Kernel<float>).Register());
+    EXPECT_OK(KernelSet("busy", Backend<CpuContext>{name, 200 + i}, kAnyLayout)
+                  .Add(DType::kFloat32, Fill<2>::Kernel<float>)
+                  .Register());
   }
   done = true;
   EXPECT_EQ(ResultOf("busy"), 2);

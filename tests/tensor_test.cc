@@ -11,7 +11,9 @@ namespace {
 
 template <typename Half>
 void ExpectRoundsToNearestEven(uint16_t infinity) {
-  const auto value = [](int bits) -> double { return std::bit_cast<Half>(static_cast<uint16_t>(bits)); };
+  const auto value = [](int bits) -> double {
+    return std::bit_cast<Half>(static_cast<uint16_t>(bits));
+  };
   const auto narrow = [](double x) -> int { return std::bit_cast<uint16_t>(Half(x)); };
   for (int bits = 0; bits + 1 < infinity; ++bits) {
     const double middle = (value(bits) + value(bits + 1)) / 2;
@@ -91,9 +93,11 @@ TEST(Tensor, GivesDataOnlyAsItsOwnTypeAndNeverWritesConstMemory) {
 TEST(Tensor, FindsExactlyTheViewsThatOverlapThemselves) {
   const Tensor base = Iota({200});
   for (int code = 0; code < 15 * 15 * 15; ++code) {
-    const Tensor view = Must(base.View({2, 3, 4}, {code % 15 - 7, code / 15 % 15 - 7, code / 225 - 7}, 100));
+    const Tensor view =
+        Must(base.View({2, 3, 4}, {code % 15 - 7, code / 15 % 15 - 7, code / 225 - 7}, 100));
     const std::vector<double> values = Values(view);
-    ASSERT_EQ(internal::OverlapsItself(view), std::set(values.begin(), values.end()).size() < values.size())
+    ASSERT_EQ(internal::OverlapsItself(view),
+              std::set(values.begin(), values.end()).size() < values.size())
         << ToString(view.strides());
   }
 }
@@ -101,8 +105,8 @@ TEST(Tensor, FindsExactlyTheViewsThatOverlapThemselves) {
 TEST(DLPack, SharesMemoryAndReleasesItOnce) {
   auto memory = std::make_shared<std::array<float, 2>>();
   const std::weak_ptr<void> alive = memory;
-  DLManagedTensorVersioned* exported =
-      Must(ToDLPack(Must(Tensor::Borrow({memory->data()}, {{2}}, {.read_only = true, .owner = memory}))));
+  DLManagedTensorVersioned* exported = Must(ToDLPack(
+      Must(Tensor::Borrow({memory->data()}, {{2}}, {.read_only = true, .owner = memory}))));
   const void* address = memory->data();
   memory.reset();
   {

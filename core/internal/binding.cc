@@ -96,7 +96,8 @@ absl::Status InferCall(const Op& op, absl::Span<const Operand> inputs,
   call.device = scalar_device;
   TENON_RETURN_IF_ERROR(ReadInputs(op, call));
 
-  for (size_t i = 0; i < op.outputs().size(); ++i) call.outputs.emplace_back();
+  TensorMeta unset;  // Copied, since value-initialising would clear every unused dim.
+  for (size_t i = 0; i < op.outputs().size(); ++i) call.outputs.push_back(unset);
   InferContext ctx(attributes, call);
   TENON_RETURN_IF_ERROR(OpEntry::Of(op).infer.call(ctx));
 

@@ -20,7 +20,8 @@ class Attempt {
           const Arguments& arguments)
       : call_(call), kernel_(kernel), ctx_(ctx), arguments_(arguments) {
     for (size_t i = 0; i < arguments.outputs.size(); ++i) {
-      may_refuse_late_ |= call.inference.outputs[i].has_unknown_dims() && arguments.outputs[i]->defined();
+      may_refuse_late_ |=
+          call.inference.outputs[i].has_unknown_dims() && arguments.outputs[i]->defined();
     }
   }
 

@@ -48,7 +48,7 @@ class BinEdges {
   // bins() for a value that is not counted.
   int64_t BinOf(double x) const {
     const BinEdges& edge = *this;
-    if (!(x >= edge[0] && x <= edge[bins_])) return bins_;
+    if (std::isnan(x) || x < edge[0] || x > edge[bins_]) return bins_;
     if (x == edge[bins_]) return bins_ - 1;
     const auto guess = Convert<int64_t>((x / scale_ - min_ / scale_) / step_);
     int64_t low = std::clamp<int64_t>(guess, 0, bins_ - 1);

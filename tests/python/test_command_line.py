@@ -61,10 +61,18 @@ def test_gives_numpys_and_pytorchs_answers(order):
     np.save("x.npy", x.astype(">f4", order=order))
     np.save("a=b.npy", y)
     pooled = F.max_pool2d(torch.from_numpy(x), (3, 2), 2, 1, ceil_mode=True).numpy()
-    assert_same(result("max_pool2d", "x.npy", "kernel_size=3,2", "stride=2", "padding=1", "ceil_mode=true"), pooled)
-    assert_same(result("histogram", "x.npy", "bins=9", "min=-2", "max=2.5"), np.histogram(x, 9, (-2, 2.5))[0])
+    assert_same(
+        result("max_pool2d", "x.npy", "kernel_size=3,2", "stride=2", "padding=1", "ceil_mode=true"),
+        pooled,
+    )
+    assert_same(
+        result("histogram", "x.npy", "bins=9", "min=-2", "max=2.5"),
+        np.histogram(x, 9, (-2, 2.5))[0],
+    )
     weighted = np.histogram(x, 4, weights=x.astype("f8"))[0]
-    np.testing.assert_allclose(result("histogram", "x.npy", "weight=x.npy", "bins=4"), weighted, 1e-12)
+    np.testing.assert_allclose(
+        result("histogram", "x.npy", "weight=x.npy", "bins=4"), weighted, 1e-12
+    )
     assert_same(result("add", "x.npy", "a=b.npy", "alpha=2"), x + 2 * y)
     assert_same(result("subtract", "-1.5", "x.npy"), -1.5 - x)
     assert_same(result("less", "x.npy", "y=-1", "--backend=cpu", "--device=cpu"), x < -1)
@@ -184,7 +192,10 @@ def test_pipes():
 
 def test_printing():
     np.save("x.npy", np.float32([[0.1, 1, 1], [1.5, 4, 4]]))
-    assert output("run", "multiply", "x.npy", "10") == "out: float32[2, 3]\n[[ 1 10 10]\n [15 40 40]]\n"
+    assert (
+        output("run", "multiply", "x.npy", "10")
+        == "out: float32[2, 3]\n[[ 1 10 10]\n [15 40 40]]\n"
+    )
     assert output("run", "histogram", "x.npy", "bins=2", "min=0", "max=4").splitlines() == [
         "counts: int64[2]",
         "[0, 2)  4 " + "#" * 40,
@@ -198,10 +209,14 @@ def test_printing():
 def test_listings_and_explain():
     np.save("x.npy", np.ones((1, 2, 4, 4), "f2", order="F"))
     assert "histogram(x, weight?, bins: int64 = 100, min: scalar = 0" in output("ops")
-    assert ["max_pool2d", "cpu", "channels_last", "float16"] in map(str.split, output("kernels").splitlines())
+    assert ["max_pool2d", "cpu", "channels_last", "float16"] in map(
+        str.split, output("kernels").splitlines()
+    )
     assert {line.split()[0] for line in output("kernels", "add").splitlines()} == {"add"}
     assert output("devices") == "cpu\n"
-    assert "copies x to contiguous float16" in output("explain", "max_pool2d", "x.npy", "kernel_size=2")
+    assert "copies x to contiguous float16" in output(
+        "explain", "max_pool2d", "x.npy", "kernel_size=2"
+    )
     assert output("help") == output("--help")
 
 

@@ -38,7 +38,10 @@ def numpy_result(op, x, y, common):
         common = "float32"
     compute = "float32" if common in ("float16", "bfloat16") else common
     with np.errstate(all="ignore"):
-        a, b = (to_numpy(v).astype(compute) if torch.is_tensor(v) else np.array(v, compute) for v in (x, y))
+        a, b = (
+            to_numpy(v).astype(compute) if torch.is_tensor(v) else np.array(v, compute)
+            for v in (x, y)
+        )
         result = np.asarray(getattr(np, op)(a, b))
     if op in ("maximum", "minimum") and common in FLOATS:  # NumPy leaves a zero's sign to chance.
         pick = np.logical_and if op == "maximum" else np.logical_or
@@ -173,8 +176,14 @@ def test_comparisons_use_an_integer_scalars_true_value(op, dtype, rng):
     x = random_tensor(rng, [9], dtype, 0.5)
     exact = np.array(x.tolist(), object)
     for scalar in (-1, 256, -129, 2**63 - 1, 2**63, 2**64 - 1, 2**64, -(2**63) - 1, 10**400):
-        assert np.asarray(getattr(tenon, op)(x, scalar)).tolist() == getattr(np, op)(exact, scalar).tolist()
-        assert np.asarray(getattr(tenon, op)(scalar, x)).tolist() == getattr(np, op)(scalar, exact).tolist()
+        assert (
+            np.asarray(getattr(tenon, op)(x, scalar)).tolist()
+            == getattr(np, op)(exact, scalar).tolist()
+        )
+        assert (
+            np.asarray(getattr(tenon, op)(scalar, x)).tolist()
+            == getattr(np, op)(scalar, exact).tolist()
+        )
 
 
 @pytest.mark.parametrize(
@@ -207,7 +216,12 @@ def test_known_values(op, x, y, expected):
         (-1, np.uint64([1]), {}, "x is -1"),
         (np.int32([1]), 1, {"alpha": 0.5}, "alpha is 0.5"),
         (np.int8([1]), 1, {"alpha": 300}, "alpha is 300"),
-        (np.ones((2, 3)), np.ones(4), {}, r"the shapes do not broadcast: x is \[2, 3\] and y is \[4\]"),
+        (
+            np.ones((2, 3)),
+            np.ones(4),
+            {},
+            r"the shapes do not broadcast: x is \[2, 3\] and y is \[4\]",
+        ),
     ],
 )
 def test_refusals(x, y, attributes, message):

@@ -54,7 +54,9 @@ def test_floats_match_numpy(dtype, rng, instruction_set):
 def test_automatic_range_matches_numpy(dtype, rng, instruction_set):
     for size in (2, 19, 600, 100_003, 1_100_000):
         x = random_tensor(rng, [size], dtype, 0)
-        x = torch.cat([x, torch.tensor([math.nan, math.inf, -math.inf], dtype=x.dtype)]).roll(size // 2)
+        x = torch.cat([x, torch.tensor([math.nan, math.inf, -math.inf], dtype=x.dtype)]).roll(
+            size // 2
+        )
         values = widened(x)
         expected = np.histogram(values, 37, finite_range(values))[0]
         assert_same(tenon.histogram(x, bins=37), expected)
@@ -92,7 +94,9 @@ def test_values_on_and_beside_every_edge(dtype, rng, instruction_set):
         x = np.concatenate([on, np.nextafter(on, info.max), np.nextafter(on, info.min)])
         note = (bins, low.hex(), high.hex())
         assert_same(tenon.histogram_edges(x, bins=bins, min=low, max=high), edges, note, False)
-        assert_same(tenon.histogram(x, bins=bins, min=low, max=high), counts_by_edges(x, edges), note)
+        assert_same(
+            tenon.histogram(x, bins=bins, min=low, max=high), counts_by_edges(x, edges), note
+        )
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -100,17 +104,23 @@ def test_integers_are_binned_exactly(dtype, rng, instruction_set):
     info = np.iinfo(dtype)
     for _ in range(40):
         bins = int(rng.choice([1, 3, 100, 256, 1024, 3001]))
-        span = int(rng.choice([bins, 4 * bins, 1 + int(2 ** rng.uniform(0, min(info.bits + 1, 63)))]))
+        span = int(
+            rng.choice([bins, 4 * bins, 1 + int(2 ** rng.uniform(0, min(info.bits + 1, 63)))])
+        )
         low = [0, -3, info.min, info.max - span, info.max - span // 2][rng.integers(5)]
         low = min(max(low, -(2**63)), 2**64 - 1 - span)
         # Each edge, and the values just beside it.
         near = [low + span * i // bins + step for i in range(bins + 1) for step in (-1, 0, 1)]
         near = np.array([value for value in near if info.min <= value <= info.max], dtype)
         x = np.concatenate([near, random_tensor(rng, [rng.choice([5, 5000])], dtype).numpy()])
-        got = tenon.histogram(scrambled(rng, torch.from_numpy(x)), bins=bins, min=low, max=low + span)
+        got = tenon.histogram(
+            scrambled(rng, torch.from_numpy(x)), bins=bins, min=low, max=low + span
+        )
         assert_same(got, exact_integer_counts(x, bins, low, low + span), (bins, low, span))
         if x.min() != x.max():
-            assert_same(tenon.histogram(x, bins=bins), exact_integer_counts(x, bins, *finite_range(x)))
+            assert_same(
+                tenon.histogram(x, bins=bins), exact_integer_counts(x, bins, *finite_range(x))
+            )
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "int64"])
@@ -132,12 +142,19 @@ def test_slices_weights_and_density(dtype, shape, rng):
         xs, ws = widened(x).reshape(rows, -1), to_numpy(weight).astype(float).reshape(rows, -1)
         bounds = {"bins": 8, "min": 0, "max": 256, "batch_dims": batch_dims}
         for density in (False, True):
-            got = tenon.histogram(scrambled(rng, x), scrambled(rng, weight), density=density, **bounds)
-            expected = [np.histogram(v, 8, (0, 256), density, w)[0] for v, w in zip(xs, ws, strict=True)]
+            got = tenon.histogram(
+                scrambled(rng, x), scrambled(rng, weight), density=density, **bounds
+            )
+            expected = [
+                np.histogram(v, 8, (0, 256), density, w)[0] for v, w in zip(xs, ws, strict=True)
+            ]
             assert got.shape == (*shape[:batch_dims], 8)
             np.testing.assert_allclose(np.asarray(got).reshape(rows, 8), expected, rtol=1e-14)
         own_ranges = tenon.histogram(scrambled(rng, x), bins=5, batch_dims=batch_dims)
-        assert_same(np.asarray(own_ranges).reshape(rows, 5), np.stack([tenon.histogram(v, bins=5) for v in xs]))
+        assert_same(
+            np.asarray(own_ranges).reshape(rows, 5),
+            np.stack([tenon.histogram(v, bins=5) for v in xs]),
+        )
 
 
 @pytest.mark.parametrize(
@@ -172,8 +189,12 @@ def test_known_sums_and_edges():
     heavy = tenon.histogram(np.zeros(3, "f4"), np.float32([2**24, 1, 1]), bins=1, min=0, max=1)
     assert_same(heavy, np.float64([2**24 + 2]))
     for nothing in (np.float32([]), np.float32([9])):
-        assert_same(tenon.histogram(nothing, bins=2, min=0, max=1, density=True), np.full(2, np.nan))
-    assert_same(tenon.histogram(np.float64([1e300]), bins=4, density=True), np.float64([0, 0, 2, 0]))
+        assert_same(
+            tenon.histogram(nothing, bins=2, min=0, max=1, density=True), np.full(2, np.nan)
+        )
+    assert_same(
+        tenon.histogram(np.float64([1e300]), bins=4, density=True), np.float64([0, 0, 2, 0])
+    )
     assert_same(tenon.histogram_edges(np.float32([5, 5]), bins=2), np.float64([4, 5, 6]))
     assert_same(tenon.histogram_edges(np.float32([]), bins=2, min=3, max=3), np.float64([2, 3, 4]))
 

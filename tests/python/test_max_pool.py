@@ -33,7 +33,15 @@ def numpy_max_pool(x, n, kernel_size, stride, dilation, padding, ceil_mode):
     values = to_numpy(x)
     for i in range(n):
         axis = i - n
-        found = windows(x.shape[axis], kernel_size[i], stride[i], dilation[i], padding[i], padding[n + i], ceil_mode)
+        found = windows(
+            x.shape[axis],
+            kernel_size[i],
+            stride[i],
+            dilation[i],
+            padding[i],
+            padding[n + i],
+            ceil_mode,
+        )
         if not found or not all(found):
             return None
         most = max(map(len, found))
@@ -43,13 +51,20 @@ def numpy_max_pool(x, n, kernel_size, stride, dilation, padding, ceil_mode):
 
 
 def random_case(rng, n):
-    sizes = [[1, 2, 5, 8, 17, 33, 70, 300, 2500], [1, 2, 3, 7, 9, 16, 35, 70, 300], [1, 3, 4, 9, 20, 40]]
+    sizes = [
+        [1, 2, 5, 8, 17, 33, 70, 300, 2500],
+        [1, 2, 3, 7, 9, 16, 35, 70, 300],
+        [1, 3, 4, 9, 20, 40],
+    ]
     shape = [int(rng.choice([1, 1, 2, 3, 9])), int(rng.choice([1, 2, 3, 4, 7, 8, 17, 33, 70]))]
     shape += [int(rng.choice(sizes[n - 1])) for _ in range(n)]
     while math.prod(shape) > 150_000:
         shape[rng.integers(len(shape))] = 2
     kernel = [int(rng.choice([1, 2, 2, 3, 3, 3, 4, 5, 7, 13, 28, size])) for size in shape[2:]]
-    kernel = [k if rng.random() < 0.1 else min(k, size + 1, 100) for k, size in zip(kernel, shape[2:], strict=True)]
+    kernel = [
+        k if rng.random() < 0.1 else min(k, size + 1, 100)
+        for k, size in zip(kernel, shape[2:], strict=True)
+    ]
     window = {
         "kernel_size": kernel,
         "stride": [int(rng.choice([1, 1, 2, 2, 3, k])) for k in kernel],
@@ -86,12 +101,17 @@ def test_matches_pytorch(n, dtype, rng, instruction_set):
     while compared < 12:
         shape, window = random_case(rng, n)
         window["kernel_size"] = [min(k, 7) for k in window["kernel_size"]]
-        padding = [min(p, k // 2) for p, k in zip(window.pop("padding"), window["kernel_size"], strict=False)]
+        padding = [
+            min(p, k // 2)
+            for p, k in zip(window.pop("padding"), window["kernel_size"], strict=False)
+        ]
         x = random_tensor(rng, shape, dtype, 0.01)
         if numpy_max_pool(x, n, padding=padding * 2, **window) is None:
             continue
         try:
-            expected = getattr(F, f"max_pool{n}d")(x, padding=padding, return_indices=True, **window)[0]
+            expected = getattr(F, f"max_pool{n}d")(
+                x, padding=padding, return_indices=True, **window
+            )[0]
         except RuntimeError:  # In three dims PyTorch refuses an input smaller than the kernel.
             continue
         got = getattr(tenon, f"max_pool{n}d")(x, padding=padding, **window)
@@ -119,7 +139,12 @@ def test_every_small_geometry_is_taken_or_refused_rightly():
     ranges = range(1, 6), range(1, 4), range(1, 5), range(1, 8), range(9), (0, 1, 7), (False, True)
     for size, kernel, stride, dilation, before, after, ceil_mode in itertools.product(*ranges):
         x = np.arange(size, dtype=np.int32)[None] * 7 % 5
-        window = {"kernel_size": kernel, "stride": stride, "dilation": dilation, "ceil_mode": ceil_mode}
+        window = {
+            "kernel_size": kernel,
+            "stride": stride,
+            "dilation": dilation,
+            "ceil_mode": ceil_mode,
+        }
         found = windows(size, kernel, stride, dilation, before, after, ceil_mode)
         if found and all(found):
             got = tenon.max_pool1d(x, padding=[before, after], **window)
@@ -170,13 +195,25 @@ def test_output_keeps_the_layout_and_nothing_is_copied():
 @pytest.mark.parametrize(
     ("shape", "window", "message"),
     [
-        ((1, 4, 4), {"kernel_size": 5}, "no window fits: kernel_size is [5, 5], but the padded input is only [4, 4]"),
+        (
+            (1, 4, 4),
+            {"kernel_size": 5},
+            "no window fits: kernel_size is [5, 5], but the padded input is only [4, 4]",
+        ),
         ((1, 4, 4), {"kernel_size": 0}, "kernel_size is [0], but each value must be at least 1"),
-        ((1, 4, 4), {"kernel_size": [2, 2, 2]}, "kernel_size is [2, 2, 2], but must have 1 or 2 values"),
+        (
+            (1, 4, 4),
+            {"kernel_size": [2, 2, 2]},
+            "kernel_size is [2, 2, 2], but must have 1 or 2 values",
+        ),
         ((1, 4, 4), {"kernel_size": 2, "stride": -1}, "stride is [-1]"),
         ((1, 4, 4), {"kernel_size": 2, "padding": -1}, "padding is [-1]"),
         ((1, 4, 4), {"kernel_size": 2, "padding": 2}, "a window would hold only padding"),
-        ((1, 4, 4), {"kernel_size": 2, "padding": 1, "auto_pad": "valid"}, "padding is [1], but must be 0"),
+        (
+            (1, 4, 4),
+            {"kernel_size": 2, "padding": 1, "auto_pad": "valid"},
+            "padding is [1], but must be 0",
+        ),
         ((1, 4, 4), {"kernel_size": 2, "auto_pad": "same"}, "auto_pad is 'same'"),
         ((1, 4, 4), {"kernel_size": 2**62, "dilation": 2**62}, "at most 2^60"),
         ((1, 0, 4), {"kernel_size": 2, "padding": 1}, "only padding"),

@@ -20,7 +20,12 @@ from support import ALL, assert_same, run
 def test_exchange_copies_nothing(dtype):
     original = torch.zeros(4, 6, dtype=getattr(torch, dtype))[1:, ::2]
     tensor = tenon.from_dlpack(original)
-    assert (tensor.shape, tensor.strides, tensor.dtype, tensor.device) == ((3, 3), (6, 2), dtype, "cpu")
+    assert (tensor.shape, tensor.strides, tensor.dtype, tensor.device) == (
+        (3, 3),
+        (6, 2),
+        dtype,
+        "cpu",
+    )
     assert torch.from_dlpack(tensor).data_ptr() == original.data_ptr()
     assert torch.from_dlpack(tensor.to("cpu")).data_ptr() == original.data_ptr()
     if dtype == "bfloat16":
@@ -66,9 +71,14 @@ def test_producers_from_before_dlpack_1():
 def test_arguments_by_name_and_from_numpy():
     x = np.arange(8, dtype=np.float32)
     assert_same(tenon.subtract(y=x, x=np.float64(1)), 1 - x)
-    assert_same(tenon.histogram(x, None, bins=np.int32(2), min=x.min(), max=torch.tensor(8)), np.int64([4, 4]))
+    assert_same(
+        tenon.histogram(x, None, bins=np.int32(2), min=x.min(), max=torch.tensor(8)),
+        np.int64([4, 4]),
+    )
     for kernel in (4, [4], (np.int64(4),), np.array([4]), torch.Size([4])):
-        assert_same(tenon.max_pool1d(x[None], kernel_size=kernel, stride=None), np.float32([[3, 7]]))
+        assert_same(
+            tenon.max_pool1d(x[None], kernel_size=kernel, stride=None), np.float32([[3, 7]])
+        )
     out = tenon.from_dlpack(np.zeros(8, "f4"))
     assert tenon.add(x, x, out=out, backend="cpu", queue=tenon.Queue("cpu")) is out
     assert_same(out, 2 * x)
@@ -125,10 +135,16 @@ def test_an_output_too_large_is_a_memory_error():
 
 
 def test_infer_needs_no_data():
-    assert tenon.infer("max_pool2d", ((-1, 3, 224, -1), "float16"), kernel_size=3, stride=2) == [((-1, 3, 111, -1), "float16")]
-    assert tenon.infer("add", ((-1, 1, -1), np.int8), ([4, 5], torch.uint8)) == [((-1, 4, 5), "int16")]
+    assert tenon.infer("max_pool2d", ((-1, 3, 224, -1), "float16"), kernel_size=3, stride=2) == [
+        ((-1, 3, 111, -1), "float16")
+    ]
+    assert tenon.infer("add", ((-1, 1, -1), np.int8), ([4, 5], torch.uint8)) == [
+        ((-1, 4, 5), "int16")
+    ]
     assert tenon.infer("less", ((None, 2), "float32"), 1) == [((-1, 2), "bool")]
-    assert tenon.infer("histogram", ((-1, 10**12), "int8"), bins=2**28, batch_dims=1) == [((-1, 2**28), "int64")]
+    assert tenon.infer("histogram", ((-1, 10**12), "int8"), bins=2**28, batch_dims=1) == [
+        ((-1, 2**28), "int64")
+    ]
     with pytest.raises(ValueError, match="no window fits"):
         tenon.infer("max_pool2d", ((-1, 3, -1, 2), "float32"), kernel_size=3)
     with pytest.raises(ValueError, match="'float8' is not a dtype"):
@@ -225,5 +241,5 @@ tenon.add(x, x)
 
 
 def test_importing_before_pytorch():
-    script = "import tenon, torch; x = torch.ones(10**6); print(torch.from_dlpack(tenon.add(x, x)).sum())"
+    script = "import tenon, torch; print(torch.from_dlpack(tenon.add(torch.ones(10**6), 1)).sum())"
     assert "2000000" in run(sys.executable, "-c", script)

@@ -77,7 +77,9 @@ def test_cmake_installs_a_library_that_another_project_uses(shared, tmp_path):
 @pytest.mark.slow
 def test_pip_installs_the_module_and_the_command(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--no-build-isolation", "--target", tmp_path, ROOT)
-    script = "import tenon, numpy; print(tenon.__file__, numpy.asarray(tenon.add(numpy.ones(2), 1)))"
+    script = (
+        "import tenon, numpy; print(tenon.__file__, numpy.asarray(tenon.add(numpy.ones(2), 1)))"
+    )
     printed = run(sys.executable, "-c", script, env={**os.environ, "PYTHONPATH": str(tmp_path)})
     assert printed == f"{tmp_path}/tenon/__init__.py [2. 2.]\n"
     assert "kernel: add (cpu" in run(tmp_path / "bin/tenon")

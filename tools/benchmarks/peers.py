@@ -1,7 +1,7 @@
 """Times tenon beside PyTorch and NumPy in one process, and prints a Markdown table.
 
-The contenders take turns, each allocates its output, and each one's best time counts. tenon's result
-is checked first.
+The contenders take turns, each allocates its output, and each one's best time counts. tenon's
+result is checked first.
 """
 
 import argparse
@@ -30,13 +30,13 @@ class Case:
     expected: Any
 
 
-def random(shape: Shape, dtype: str) -> Any:
+def random(shape: Shape, dtype: str) -> torch.Tensor:
     if "float" in dtype:
         return torch.randn(shape).to(getattr(torch, dtype))
     return torch.randint(0, 256, shape, dtype=getattr(torch, dtype))
 
 
-def describe(tensor: Any) -> str:
+def describe(tensor: torch.Tensor) -> str:
     return f"{str(tensor.dtype).removeprefix('torch.')} {'x'.join(map(str, tensor.shape))}"
 
 
@@ -56,13 +56,17 @@ def histogram(size: int, dtype: str, bins: int, low: int, high: int) -> Case:
     values = (x.float() if dtype == "bfloat16" else x).numpy()
     count = partial(np.histogram, values, bins, (low, high) if low != high else None)
     peers: dict[str, Call] = {} if dtype == "bfloat16" else {"NumPy": count}
-    peers["PyTorch"] = partial(torch.histc, x, bins, low, high) if "float" in dtype else partial(torch.bincount, x)
+    peers["PyTorch"] = (
+        partial(torch.histc, x, bins, low, high) if "float" in dtype else partial(torch.bincount, x)
+    )
     name = f"histogram {describe(x)}, {bins} bins{', automatic range' * (low == high)}"
     ours = partial(tenon.histogram, tenon.from_dlpack(x), bins=bins, min=low, max=high)
-    return Case(name, ours, peers, torch.from_numpy(count()[0]))
+    # Left to find a float32 range itself, NumPy also works out the edges in float32.
+    bounds = (low, high) if low != high else (values.min().item(), values.max().item())
+    return Case(name, ours, peers, torch.from_numpy(np.histogram(values, bins, bounds)[0]))
 
 
-def binary(op: str, x: Any, y: Any, note: str = "") -> Case:
+def binary(op: str, x: torch.Tensor, y: torch.Tensor, note: str = "") -> Case:
     peers: dict[str, Call] = {"PyTorch": partial(getattr(torch, op), x, y)}
     if torch.bfloat16 not in (x.dtype, y.dtype):
         peers["NumPy"] = partial(getattr(np, op), x.numpy(), y.numpy())
@@ -90,9 +94,20 @@ def cases() -> Iterator[Case]:
     yield histogram(large, "int64", 256, 0, 256)
     yield histogram(1000, "float32", 10, -4, 4)
 
-    for op, dtype in [("add", "float32"), ("add", "float16"), ("add", "bfloat16"), ("less", "float32")]:
+    for op, dtype in [
+        ("add", "float32"),
+        ("add", "float16"),
+        ("add", "bfloat16"),
+        ("less", "float32"),
+    ]:
         yield binary(op, random((large,), dtype), random((large,), dtype))
-    for shapes in [((32, 64, 56, 56), (64, 1, 1)), ((1080, 1920, 3), (3,)), ((2048, 1), (2048,)), ((4096,), (4096,)), ((1,), (1,))]:
+    for shapes in [
+        ((32, 64, 56, 56), (64, 1, 1)),
+        ((1080, 1920, 3), (3,)),
+        ((2048, 1), (2048,)),
+        ((4096,), (4096,)),
+        ((1,), (1,)),
+    ]:
         yield binary("add", *(random(shape, "float32") for shape in shapes))
     yield binary("multiply", random((2048, 4096), "bfloat16"), random((4096,), "float32"))
     square = random((2000, 2000), "float32")
@@ -128,13 +143,17 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     tenon.set_num_threads(options.threads)
 
-    print("| case | tenon, ms | PyTorch, ms | NumPy, ms | speed over the best |\n|---|--:|--:|--:|--:|")
+    print("| case | tenon, ms | PyTorch, ms | NumPy, ms | speed over the best |")
+    print("|---|--:|--:|--:|--:|")
     for case in cases():
         if options.only not in case.name:
             continue
         torch.testing.assert_close(torch.from_dlpack(case.ours()), case.expected, rtol=0, atol=0)
         best = best_seconds({**case.peers, "tenon": case.ours}, options.rounds)
-        times = [f"{best[name] * 1e3:.3g}" if name in best else "" for name in ("tenon", "PyTorch", "NumPy")]
+        times = [
+            f"{best[name] * 1e3:.3g}" if name in best else ""
+            for name in ("tenon", "PyTorch", "NumPy")
+        ]
         ratio = min(best[name] for name in case.peers) / best["tenon"]
         print(f"| {case.name} | {' | '.join(times)} | {ratio:.2f}x |", flush=True)
 

@@ -44,7 +44,9 @@ def is_allowed(path: str, included: str) -> bool:
         return target in (*LAYERS, source)
     if source == "examples" and "/internal/" in included:
         return False
-    return target in (*LAYERS, source, "tenon.h") or target.startswith("kernels/") or source == "tests"
+    return (
+        target in (*LAYERS, source, "tenon.h") or target.startswith("kernels/") or source == "tests"
+    )
 
 
 def violations(root: Path, paths: Iterable[str]) -> Iterator[str]:

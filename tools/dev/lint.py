@@ -38,7 +38,8 @@ def main() -> int:
     typed = files("python/*.py", "python/*.pyi", "tools/*.py", "examples/*.py")
     bazel_mode = ["-mode=fix", "-lint=fix"] if fix else ["-mode=check", "-lint=warn"]
     # Those warnings ask for loads from rules_cc, which this offline build only has a shim of.
-    bazel_warnings = "-warnings=-native-cc-binary,-native-cc-library,-native-cc-test,-native-cc-toolchain,-native-cc-toolchain-suite"
+    rules = ["binary", "library", "test", "toolchain", "toolchain-suite"]
+    bazel_warnings = "-warnings=" + ",".join(f"-native-cc-{rule}" for rule in rules)
     results = [
         passes("clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"]), *cpp),
         passes("buildifier", *bazel_mode, bazel_warnings, *bazel),

@@ -13,7 +13,11 @@ from layers import includes
 
 def compiler_flags() -> list[str]:
     nanobind = Path(sysconfig.get_path("purelib"), "nanobind")
-    folders = [Path(os.environ["TENON_PREFIX"], "include"), sysconfig.get_path("include"), nanobind / "include"]
+    folders = [
+        Path(os.environ["TENON_PREFIX"], "include"),
+        sysconfig.get_path("include"),
+        nanobind / "include",
+    ]
     return [
         *("-std=c++20", "-Wall", "-Wextra", "-fopenmp", "-DNDEBUG"),
         *("-DGLOG_USE_GLOG_EXPORT", "-DGLOG_USE_GFLAGS", "-DHWY_COMPILE_ONLY_STATIC"),

@@ -1,6 +1,7 @@
 #include "tenon/kernels/cpu/internal/binary_driver.h"
 
 #include <cstring>
+#include <numeric>
 
 #include "tenon/core/internal/loop_nest.h"
 #include "tenon/kernels/cpu/internal/convert_simd.h"
@@ -12,6 +13,8 @@ namespace {
 constexpr int64_t kBlockBytes = 8192;
 // Shorter rows are gathered into one run, which costs less than a loop call for each.
 constexpr int64_t kShortRow = 48;
+constexpr int64_t kManyRows = 64;
+constexpr int64_t kLineBytes = 64;
 constexpr int64_t kTransposedColumns = 64;
 // A tile with nothing staged is only a unit of work for threads.
 constexpr int64_t kUnstagedTile = 1 << 16;
@@ -108,7 +111,7 @@ class TiledCall {
         nest_(nest) {
     const bool transposed = nest_.TileForTransposed(1) || nest_.TileForTransposed(2);
     columns_ = nest_[0].size;
-    one_run_ = columns_ < kShortRow;
+    one_run_ = columns_ < kShortRow || (!transposed && JoinsCheaply());
     bool stages = false;
     for (size_t i = 0; i < planes_.size(); ++i) {
       Plane& plane = planes_[i];
@@ -122,6 +125,9 @@ class TiledCall {
     const int64_t tile = stages ? kBlockBytes / SizeOf(loop_dtype) : kUnstagedTile;
     columns_ = std::min(columns_, transposed ? kTransposedColumns : tile);
     rows_ = tile / columns_;
+    // Whole cache lines, so that every joined run starts as well aligned as the first.
+    const int64_t per_line = kLineBytes / std::gcd(kLineBytes, columns_ * SizeOf(result_dtype));
+    if (rows_ > per_line) rows_ -= rows_ % per_line;
     const int64_t run_bytes = (one_run_ ? rows_ : 1) * columns_ * SizeOf(result_dtype);
     prototype_.streams &= !planes_[0].staged && run_bytes >= kStreamingRowBytes;
   }
@@ -140,6 +146,14 @@ class TiledCall {
   }
 
  private:
+  // Whether the rows become one run with no copy but that of a repeated row, which is made once.
+  bool JoinsCheaply() const {
+    return nest_[0].size * SizeOf(loop_dtype_) <= kBlockBytes / 4 && nest_[1].size >= kManyRows &&
+           std::ranges::equal(nest_[0].strides, nest_[1].strides, [&](int64_t column, int64_t row) {
+             return row == 0 || row == column * nest_[0].size;
+           });
+  }
+
   void RunTile(const Tile<3>& tile, const Plane& x, const Plane& y) const {
     const Plane& out = planes_[0];
     void* destination = const_cast<std::byte*>(out.At(tile.offsets[0]));

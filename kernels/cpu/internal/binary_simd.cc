@@ -79,6 +79,12 @@ class Source {
 
   HWY_INLINE auto Load(int64_t index) const { return LoadComputed(data_ + (index & index_mask_)); }
 
+  // Asks for the lines that a step of `count` elements will need a little later.
+  HWY_INLINE void Fetch(int64_t index, int64_t count) const {
+    constexpr int64_t kLine = kMaxVectorBytes / sizeof(T);
+    for (int64_t i = index; i < index + count; i += kLine) FetchAhead(data_ + (i & index_mask_));
+  }
+
  private:
   const T* data_;
   int64_t index_mask_;
@@ -97,21 +103,25 @@ class Loop {
                     hn::Set(D(), Alpha(run))};
     auto* out = static_cast<uint8_t*>(run.out);
     const int64_t last = run.count - kStep;
-    // The two ends overlap the aligned middle. They are computed first, as `out` may be an operand.
+    const int64_t first_aligned = -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(Out);
+    // Ragged ends overlap the aligned middle. They are computed first, as `out` may be an operand.
     const auto head = loop.Step(0);
     const auto tail = loop.Step(last);
     const bool streams = run.streams;
-    for (int64_t i = -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(Out); i < last;
-         i += kStep) {
+    int64_t i = first_aligned;
+    for (; i <= last; i += kStep) {
       const auto result = loop.Step(i);
       if (streams) {
+        loop.x.Fetch(i, kStep);
+        loop.y.Fetch(i, kStep);
         hn::Stream(result, Bytes(), out + i * sizeof(Out));
       } else {
         hn::Store(result, Bytes(), out + i * sizeof(Out));
       }
     }
-    hn::StoreU(head, Bytes(), out);
-    hn::StoreU(tail, Bytes(), out + last * sizeof(Out));
+    // An ordinary store to a line that was just streamed has to fetch it back, so none is wasted.
+    if (first_aligned != 0) hn::StoreU(head, Bytes(), out);
+    if (i != run.count) hn::StoreU(tail, Bytes(), out + last * sizeof(Out));
   }
 
   Source<T> x;
@@ -183,8 +193,8 @@ class Loop {
 
 // Where the sign makes no difference to the bits, signed integers share the unsigned loop.
 template <typename T>
-using Signless = typename std::conditional_t<IsSignedInteger(kDTypeOf<T>), std::make_unsigned<T>,
-                                             std::type_identity<T>>::type;
+using Signless = std::conditional_t<IsSignedInteger(kDTypeOf<T>), std::make_unsigned<T>,
+                                    std::type_identity<T>>::type;
 
 template <typename T>
 BinaryLoop FindLoopFor(BinaryOp op) {
@@ -217,12 +227,11 @@ BinaryLoop FindLoopFor(BinaryOp op) {
   }
 }
 
-}  // namespace
-
 BinaryLoop FindLoop(BinaryOp op, DType dtype) {
   return VisitDType(dtype, [op]<typename T>() { return FindLoopFor<T>(op); });
 }
 
+}  // namespace
 }  // namespace tenon::internal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

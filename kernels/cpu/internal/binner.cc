@@ -2,8 +2,7 @@
 
 namespace tenon::internal {
 
-Binner::Binner(const BinRule& rule, DType dtype)
-    : rule_(rule), loops_(FindHistogramLoops()), input_dtype_(DType::kFloat64) {
+Binner::Binner(const BinRule& rule, DType dtype) : rule_(rule), loops_(FindHistogramLoops()) {
   if (rule.kind() == BinRule::Kind::kEdges) ChooseForEdges();
   if (rule.kind() == BinRule::Kind::kWhole) {
     input_dtype_ = dtype == DType::kUInt64 ? DType::kUInt64 : DType::kInt64;

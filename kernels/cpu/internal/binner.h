@@ -26,7 +26,7 @@ class Binner {
   const BinRule& rule_;
   const HistogramLoops& loops_;
   Method method_ = Method::kOneByOne;
-  DType input_dtype_;
+  DType input_dtype_ = DType::kFloat64;
   EdgeGrid edges_{};
   WholeGrid wholes_{};
 };

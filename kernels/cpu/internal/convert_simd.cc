@@ -32,14 +32,13 @@ void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, 
   for (; i < count; ++i) out[i * to_step] = Convert<To>(in[i * from_step]);
 }
 
-}  // namespace
-
 RunConverter FindHalfConverter(DType half, bool widens) {
   if (half == DType::kFloat16)
     return widens ? ConvertRun<Float16, float> : ConvertRun<float, Float16>;
   return widens ? ConvertRun<BFloat16, float> : ConvertRun<float, BFloat16>;
 }
 
+}  // namespace
 }  // namespace tenon::internal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 namespace tenon::internal {
@@ -22,8 +23,10 @@ class Counters {
     Clear();
   }
 
+  // Counting leaves the memory bus idle, so meanwhile the block after `values`, which the slots
+  // came from, is fetched.
   template <typename Slot>
-  void Add(const Slot* __restrict slots, int64_t count) {
+  void Add(const Slot* __restrict slots, int64_t count, const void* values, int value_size) {
     if (table_count_ == 0) {
       for (int64_t i = 0; i < count; ++i) {
         if (slots[i] < slots_) ++totals_[slots[i]];
@@ -40,13 +43,12 @@ class Counters {
     uint32_t* const b = table(1);
     uint32_t* const c = table(2);
     uint32_t* const d = table(3);
+    const uintptr_t upcoming = reinterpret_cast<uintptr_t>(values) + count * value_size;
     int64_t i = 0;
-#pragma GCC unroll 2
-    for (; i + 4 <= count; i += 4) {
-      ++a[slots[i]];
-      ++b[slots[i + 1]];
-      ++c[slots[i + 2]];
-      ++d[slots[i + 3]];
+    for (; i + 8 <= count; i += 8) {
+      __builtin_prefetch(std::bit_cast<const void*>(upcoming + i * value_size));
+      ++a[slots[i]], ++b[slots[i + 1]], ++c[slots[i + 2]], ++d[slots[i + 3]];
+      ++a[slots[i + 4]], ++b[slots[i + 5]], ++c[slots[i + 6]], ++d[slots[i + 7]];
     }
     for (; i < count; ++i) ++a[slots[i]];
   }

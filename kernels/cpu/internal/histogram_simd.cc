@@ -119,7 +119,10 @@ void WidenRange(const void* data, int64_t count, void* range_data) {
     }
   };
   // Two pairs, so that each maximum need not wait for the one before.
-  auto low = old_low, other_low = old_low, high = old_high, other_high = old_high;
+  auto low = old_low;
+  auto high = old_high;
+  auto other_low = old_low;
+  auto other_high = old_high;
   int64_t i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
     widen(hn::LoadU(d, x + i), low, high);
@@ -132,8 +135,6 @@ void WidenRange(const void* data, int64_t count, void* range_data) {
 
 constexpr HistogramLoops kLoops{BinFloats, BinDoubles, BinWholes};
 
-}  // namespace
-
 const HistogramLoops* BinLoops() { return &kLoops; }
 
 RangeLoop RangeLoopOf(DType dtype) {
@@ -141,6 +142,7 @@ RangeLoop RangeLoopOf(DType dtype) {
       dtype, []<typename T>() -> RangeLoop { return WidenRange<hn::TFromD<ComputeTag<T>>>; });
 }
 
+}  // namespace
 }  // namespace tenon::internal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

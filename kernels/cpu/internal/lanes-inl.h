@@ -46,7 +46,8 @@ HWY_INLINE hn::Vec<ComputeTag<T>> LoadComputed(const T* from) {
     const auto wide = hn::PromoteTo(d, hn::BitCast(halves, stored));
     if constexpr (std::is_same_v<T, Float16> && !kConvertsFloat16) {
       // Highway's software conversion reads the exponent of infinity and NaN as an ordinary one.
-      return hn::Or(wide, hn::IfThenElseZero(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16F)), hn::Inf(d)));
+      return hn::Or(wide,
+                    hn::IfThenElseZero(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16F)), hn::Inf(d)));
     } else {
       return wide;
     }
@@ -55,6 +56,13 @@ HWY_INLINE hn::Vec<ComputeTag<T>> LoadComputed(const T* from) {
   } else {
     return hn::LoadU(d, from);
   }
+}
+
+// Asks for the cache line that a forward walk from `address` reaches about one memory latency
+// later. It need not exist.
+HWY_INLINE void FetchAhead(const void* address) {
+  constexpr uintptr_t kDistance = 2048;
+  __builtin_prefetch(std::bit_cast<const void*>(reinterpret_cast<uintptr_t>(address) + kDistance));
 }
 
 // Rounds two vectors of floats to one of the half type T.

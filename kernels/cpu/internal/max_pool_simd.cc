@@ -75,6 +75,7 @@ class Pass {
  public:
   static HWY_NOINLINE void Run(const MaxPass& pass) {
     const int64_t count = pass.count;
+    const bool fetches_input = pass.reads_input;
     const Pass taps{pass.taps, pass.tap_step};
     if (count < kLanes) {
       const auto used = hn::FirstN(D(), count);
@@ -84,8 +85,15 @@ class Pass {
     }
     ForEachRow(pass, [&](const Lane* from, Lane* to) HWY_ATTR {
       const int64_t last = count - kLanes;
-      for (int64_t i = 0; i < last; i += kLanes)
-        hn::StoreU(taps.Result(from + kStride * i), D(), to + i);
+      int64_t i = 0;
+      const Lane* newest = fetches_input ? from + (taps.count - 1) * taps.step : to;
+      for (; i + kLine <= last; i += kLine) {
+        FetchAhead(newest + i);
+#pragma GCC unroll 4
+        for (int64_t j = 0; j < kLine; j += kLanes)
+          hn::StoreU(taps.Result(from + kStride * (i + j)), D(), to + i + j);
+      }
+      for (; i < last; i += kLanes) hn::StoreU(taps.Result(from + kStride * i), D(), to + i);
       hn::StoreU(taps.Result(from + kStride * last), D(), to + last);
     });
   }
@@ -105,10 +113,11 @@ class Pass {
   int64_t step;
 
  private:
-  using Lane = typename In::Lane;
+  using Lane = In::Lane;
   using D = hn::ScalableTag<Lane>;
   using V = hn::Vec<D>;
   static constexpr int64_t kLanes = hn::MaxLanes(D());
+  static constexpr int64_t kLine = kMaxVectorBytes / sizeof(Lane);
 
   template <class Body>
   static HWY_INLINE void ForEachRow(const MaxPass& pass, const Body& body) {
@@ -176,8 +185,6 @@ constexpr MaxPassLoops kLoops{
     .fill_lowest = FillLowest<typename Keys::Lane>,
 };
 
-}  // namespace
-
 const MaxPassLoops* FindLoops(DType dtype) {
   return VisitDType(dtype, []<typename T>() {
     if constexpr (IsHalf(kDTypeOf<T>)) {
@@ -189,6 +196,7 @@ const MaxPassLoops* FindLoops(DType dtype) {
   });
 }
 
+}  // namespace
 }  // namespace tenon::internal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -26,6 +26,8 @@ struct MaxPass {
   // A row shorter than a vector may then be read as a whole one, and written as one whose other
   // lanes hold the lowest value. Both sides need that much room.
   bool may_spill = false;
+  // Which side is the caller's memory, and so worth fetching ahead: `from`, or else `to`.
+  bool reads_input = false;
 };
 
 // Between passes the half types are held as keys: integers that order as the values do, with NaN

@@ -129,7 +129,10 @@ class TileWorker {
                                       read_count(),
                                       taps.count,
                                       plan_.depth.dilation * in_slice_,
-                                      {read_rows.size(), in_row_, read_count()}});
+                                      {read_rows.size(), in_row_, read_count()},
+                                      {},
+                                      /*may_spill=*/false,
+                                      /*reads_input=*/true});
     return {depth_buffer_, read_rows.begin, read_count(), true, true};
   }
 
@@ -145,7 +148,8 @@ class TileWorker {
                  taps.count > 1 ? axis.dilation * source.pitch : 0,
                  {count, count > 1 ? axis.stride * source.pitch : 0, pitch},
                  {planes_.size(), in_slice_, rows_.size() * pitch},
-                 source.has_room});
+                 source.has_room,
+                 /*reads_input=*/!source.are_keys});
     });
   }
 

@@ -61,8 +61,9 @@ BinRule CountPatterns(const CpuContext& ctx, const CountingPlan& plan, const Sli
                  reader.Read({slice, begin, end}, dtype, false,
                              [&](const void* values, const double*, int64_t count) {
                                if (SizeOf(dtype) == 1)
-                                 return counters.Add(static_cast<const uint8_t*>(values), count);
-                               counters.Add(static_cast<const uint16_t*>(values), count);
+                                 return counters.Add(static_cast<const uint8_t*>(values), count,
+                                                     values, 1);
+                               counters.Add(static_cast<const uint16_t*>(values), count, values, 2);
                              });
                  counters.Flush();
                });
@@ -124,14 +125,16 @@ BinRule CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceR
   const BinRule rule = ResolveRule(ctx, plan.workers, reader, slice, request);
   const Binner find_bins(rule, reader.dtype());
   CountInParts(ctx, plan, reader.blocks(), scratch, totals,
-               [&](int64_t begin, int64_t end, uint32_t* tables, Total* own) {
-                 Counters counters(plan.slots, plan.is_weighted ? 0 : plan.values_per_worker,
-                                   tables, own);
+               [&](int64_t begin, int64_t end, auto* tables, Total* own) {
+                 Counters<Total> counters(plan.slots, plan.is_weighted ? 0 : plan.values_per_worker,
+                                          tables, own);
                  alignas(kAlignment) std::array<int32_t, SliceReader::kBlock + kSlotSlack> slots;
                  reader.Read({slice, begin, end}, find_bins.input_dtype(), plan.is_weighted,
                              [&](const void* values, const double* weights, int64_t count) {
                                find_bins(values, count, slots.data());
-                               if (weights == nullptr) return counters.Add(slots.data(), count);
+                               if (weights == nullptr)
+                                 return counters.Add(slots.data(), count, values,
+                                                     SizeOf(find_bins.input_dtype()));
                                for (int64_t i = 0; i < count; ++i) {
                                  if (slots[i] < plan.slots)
                                    own[slots[i]] += static_cast<Total>(weights[i]);
