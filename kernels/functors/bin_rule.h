@@ -52,8 +52,9 @@ class BinEdges {
     if (x == edge[bins_]) return bins_ - 1;
     const auto guess = Convert<int64_t>((x / scale_ - min_ / scale_) / step_);
     int64_t low = std::clamp<int64_t>(guess, 0, bins_ - 1);
+    low = x < edge[low] ? low - 1 : low + int64_t{x >= edge[low + 1]};
     if (edge[low] <= x && x < edge[low + 1]) return low;
-    // Rounding moved an edge past x. Several edges may be equal; the last one not above x wins.
+    // Rounding moved several edges past x. They may be equal; the last one not above x wins.
     low = 0;
     for (int64_t high = bins_; high - low > 1;) {
       const int64_t middle = (low + high) / 2;

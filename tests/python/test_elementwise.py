@@ -157,6 +157,15 @@ def test_alpha_scales_the_second_operand(op, dtype, rng, instruction_set):
         assert_same(getattr(tenon, op)(x, y, alpha=alpha), numpy_result(op, x, scaled, dtype))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64"])
+def test_transposed_operands_and_per_row_values(dtype, rng, instruction_set):
+    for rows, columns in itertools.product([3, 16, 17, 150], [5, 16, 33, 64, 200]):
+        x = random_tensor(rng, [rows, columns], dtype)
+        for y in (random_tensor(rng, [columns, rows], dtype).T, x[:, :1], x[:1]):
+            for op in ("maximum", "less"):
+                assert_same(getattr(tenon, op)(x, y), numpy_result(op, x, y, dtype))
+
+
 def test_bools_are_or_and_and_whatever_their_bytes(instruction_set):
     x = np.tile(np.array([0, 2, 0, 255], np.uint8), 40).view(bool)
     y = np.tile(np.array([0, 0, 4, 1], np.uint8), 40).view(bool)

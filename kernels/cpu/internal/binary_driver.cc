@@ -11,8 +11,6 @@ namespace {
 
 // Three staged blocks fit the first-level cache with room to spare.
 constexpr int64_t kBlockBytes = 8192;
-// Shorter rows are gathered into one run, which costs less than a loop call for each.
-constexpr int64_t kShortRow = 48;
 constexpr int64_t kManyRows = 64;
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kTransposedColumns = 64;
@@ -46,18 +44,24 @@ struct Plane {
     return static_cast<const std::byte*>(data) + offset * SizeOf(dtype);
   }
 
+  BinaryInput AsInput() const {
+    if (is_scalar) return {data, BinaryInput::Form::kScalar};
+    return {data, steps.column == 0 ? BinaryInput::Form::kOnePerRow : BinaryInput::Form::kDense,
+            steps.row};
+  }
+
   const void* data;
   DType dtype;
   BlockSteps steps = {};
+  bool is_scalar = false;
   // Whether the loop works on a block in its place.
   bool staged = false;
 };
 
-// The half types have loops of their own, but only for operands that they hold exactly.
+// The half types have loops of their own, but another dtype must not be rounded to a half first.
 DType LoopType(DType common, const Operand& x, const Operand& y) {
   const auto holds = [common](const Operand& operand) {
-    return operand.is_scalar() ? operand.scalar().IsExactIn(common)
-                               : operand.meta()->dtype == common;
+    return operand.is_scalar() || operand.meta()->dtype == common;
   };
   return IsHalf(common) && !(holds(x) && holds(y)) ? DType::kFloat32 : common;
 }
@@ -71,15 +75,14 @@ class Stager {
   // The tile where the loop should read it.
   Plane Fetch(int64_t offset, int64_t rows, int64_t columns) {
     const void* source = plane_.At(offset);
-    if (!plane_.staged) return {source, plane_.dtype, plane_.steps};
+    if (!plane_.staged) return {source, plane_.dtype, plane_.steps, plane_.is_scalar};
     // What repeats along rows or columns is converted once, unless the tile is to be one run.
     const bool repeats_along_row = !one_run_ && plane_.steps.column == 0;
     const bool repeats_down = !one_run_ && plane_.steps.row == 0;
     if (repeats_along_row) columns = 1;
     if (repeats_down) rows = 1;
     if (source != held_ || rows > held_rows_ || columns != held_columns_) {
-      if (!copy_) copy_ = MakeBlockCopier(plane_.dtype, loop_dtype_);
-      (*copy_)(source, plane_.steps, block_.data(), {columns, 1}, rows, columns);
+      Copy(source, rows, columns);
       held_ = source;
       held_rows_ = rows;
       held_columns_ = columns;
@@ -88,6 +91,17 @@ class Stager {
   }
 
  private:
+  void Copy(const void* source, int64_t rows, int64_t columns) {
+    const BlockSteps steps = plane_.steps;
+    const bool is_transposed =
+        steps.row == 1 && std::abs(steps.column) > 1 && plane_.dtype == loop_dtype_;
+    if (is_transposed &&
+        Transpose(SizeOf(loop_dtype_), source, steps.column, block_.data(), rows, columns))
+      return;
+    if (!copy_) copy_ = MakeBlockCopier(plane_.dtype, loop_dtype_);
+    (*copy_)(source, steps, block_.data(), {columns, 1}, rows, columns);
+  }
+
   const Plane& plane_;
   DType loop_dtype_;
   bool one_run_;
@@ -111,7 +125,7 @@ class TiledCall {
         nest_(nest) {
     const bool transposed = nest_.TileForTransposed(1) || nest_.TileForTransposed(2);
     columns_ = nest_[0].size;
-    one_run_ = columns_ < kShortRow || (!transposed && JoinsCheaply());
+    one_run_ = columns_ < loop.shortest_vector_row || (!transposed && JoinsCheaply());
     bool stages = false;
     for (size_t i = 0; i < planes_.size(); ++i) {
       Plane& plane = planes_[i];
@@ -162,14 +176,12 @@ class TiledCall {
                                     : Plane{destination, out.dtype, out.steps};
     BinaryRun run = prototype_;
     run.count = one_run_ ? tile.rows * tile.columns : tile.columns;
-    run.x_repeats = x.steps.column == 0;
-    run.y_repeats = y.steps.column == 0;
-    for (int64_t row = 0; row < (one_run_ ? 1 : tile.rows); ++row) {
-      run.x = x.At(row * x.steps.row);
-      run.y = y.At(row * y.steps.row);
-      run.out = const_cast<std::byte*>(result.At(row * result.steps.row));
-      loop_(run);
-    }
+    run.rows = one_run_ ? 1 : tile.rows;
+    run.x = x.AsInput();
+    run.y = y.AsInput();
+    run.out = const_cast<void*>(result.data);
+    run.out_row_step = result.steps.row;
+    loop_.run(run);
     if (out.staged) {
       MakeBlockCopier(result_dtype_, out.dtype)(block.data(), result.steps, destination, out.steps,
                                                 tile.rows, tile.columns);
@@ -193,6 +205,7 @@ void RunBinary(const CpuContext& ctx, BinaryOp op, DType dtype, const Operand& x
                Tensor* out, const Scalar& alpha) {
   const DType loop_dtype = LoopType(dtype, x, y);
   const DType result_dtype = IsComparison(op) ? DType::kBool : loop_dtype;
+  const DType compute_dtype = IsHalf(dtype) ? DType::kFloat32 : dtype;
   const BinaryLoop loop = FindBinaryLoop(op, loop_dtype);
 
   std::array<Element, 3> elements;
@@ -200,7 +213,8 @@ void RunBinary(const CpuContext& ctx, BinaryOp op, DType dtype, const Operand& x
   int64_t moved_bytes = out->numel() * SizeOf(out->dtype());
   const auto plane_of = [&](const Operand& operand, Element& element) -> Plane {
     const Tensor* tensor = operand.tensor();
-    if (tensor == nullptr) return {element.Set(operand.scalar(), loop_dtype), loop_dtype};
+    if (tensor == nullptr)
+      return {element.Set(operand.scalar(), compute_dtype), loop_dtype, {}, /*is_scalar=*/true};
     const bool alike = tensor->numel() == out->numel() && tensor->layout() == out->layout() &&
                        tensor->rank() == out->rank();
     flat &= tensor->dtype() == loop_dtype && (alike || tensor->numel() == 1);
@@ -209,22 +223,13 @@ void RunBinary(const CpuContext& ctx, BinaryOp op, DType dtype, const Operand& x
   };
   const Plane a = plane_of(x, elements[0]);
   const Plane b = plane_of(y, elements[1]);
-  BinaryRun run{a.data,
-                b.data,
-                out->mutable_data(),
-                out->numel(),
-                a.steps.column == 0,
-                b.steps.column == 0,
-                /*streams=*/false,
-                /*alpha=*/nullptr};
-  if (op == BinaryOp::kAddScaled) {
-    run.alpha = elements[2].Set(alpha, IsHalf(dtype) ? DType::kFloat32 : dtype);
-  }
+  BinaryRun run{a.AsInput(), b.AsInput(), out->mutable_data(), out->numel()};
+  if (op == BinaryOp::kAddScaled) run.alpha = elements[2].Set(alpha, compute_dtype);
   // Small dense calls are most calls, and planning would cost more than they do.
-  if (flat && moved_bytes < 2 * kBytesPerWorker) return loop(run);
+  if (flat && moved_bytes < 2 * kBytesPerWorker) return loop.run(run);
 
   // In place, the lines are in the cache already.
-  run.streams = moved_bytes > kStreamingBytes && run.out != run.x && run.out != run.y;
+  run.streams = moved_bytes > kStreamingBytes && run.out != a.data && run.out != b.data;
   const TiledCall call(loop, run, loop_dtype, result_dtype, {Plane{run.out, out->dtype()}, a, b},
                        LoopNest<3>(out->shape(), {out, x.tensor(), y.tensor()}));
   call.Run(ctx, ctx.WorkersFor(moved_bytes, kBytesPerWorker));

@@ -63,103 +63,132 @@ HWY_INLINE V Apply(functors::Extreme<kLarger> /*op*/, V x, V y) {
   }
 }
 
-// An operand that repeats is read from a filled vector at index 0, so one loop serves every case.
+// One row of an operand, in any form.
 template <typename T>
 class Source {
  public:
-  HWY_INLINE Source(const void* data, bool repeats, uint8_t* filled)
-      : data_(static_cast<const T*>(data)), index_mask_(repeats ? 0 : -1) {
-    if (!repeats) return;
-    const hn::ScalableTag<hwy::UnsignedFromSize<sizeof(T)>> bits;
-    hn::TFromD<decltype(bits)> value;
-    hwy::CopyBytes<sizeof(T)>(data, &value);
-    hn::Store(hn::BitCast(Bytes(), hn::Set(bits, value)), Bytes(), filled);
-    data_ = reinterpret_cast<const T*>(filled);
+  using Lane = hn::TFromD<ComputeTag<T>>;
+
+  HWY_INLINE Source(const BinaryInput& input, int64_t row)
+      : data_(static_cast<const T*>(input.data) + row * input.row_step),
+        is_dense_(input.form == BinaryInput::Form::kDense) {
+    if (is_dense_) return;
+    const bool is_scalar = input.form == BinaryInput::Form::kScalar;
+    value_ = is_scalar ? *static_cast<const Lane*>(input.data) : Element(0);
   }
 
-  HWY_INLINE auto Load(int64_t index) const { return LoadComputed(data_ + (index & index_mask_)); }
+  HWY_INLINE bool is_dense() const { return is_dense_; }
+  HWY_INLINE void set_dense(bool is_dense) { is_dense_ = is_dense; }
+
+  HWY_INLINE Lane At(int64_t index) const { return is_dense_ ? Element(index) : value_; }
+
+  HWY_INLINE auto Load(int64_t index) const {
+    return is_dense_ ? LoadComputed(data_ + index) : hn::Set(ComputeTag<T>(), value_);
+  }
 
   // Asks for the lines that a step of `count` elements will need a little later.
   HWY_INLINE void Fetch(int64_t index, int64_t count) const {
     constexpr int64_t kLine = kMaxVectorBytes / sizeof(T);
-    for (int64_t i = index; i < index + count; i += kLine) FetchAhead(data_ + (i & index_mask_));
+    for (int64_t i = 0; is_dense_ && i < count; i += kLine) FetchAhead(data_ + index + i);
   }
 
  private:
+  HWY_INLINE Lane Element(int64_t index) const {
+    if constexpr (std::is_same_v<T, bool>)
+      return reinterpret_cast<const uint8_t*>(data_)[index] != 0;
+    return data_[index];
+  }
+
   const T* data_;
-  int64_t index_mask_;
+  bool is_dense_;
+  Lane value_ = {};
 };
 
 template <class Functor, typename T, bool kCompares>
 class Loop {
  public:
-  using Out = std::conditional_t<kCompares, bool, T>;
-
-  static void Run(const BinaryRun& run) {
-    if (run.count < kStep) return RunShort(run);
-    HWY_ALIGN uint8_t filled[2][kVectorBytes];  // NOLINT(modernize-avoid-c-arrays)
-    const Loop loop{{run.x, run.x_repeats, filled[0]},
-                    {run.y, run.y_repeats, filled[1]},
-                    hn::Set(D(), Alpha(run))};
-    auto* out = static_cast<uint8_t*>(run.out);
-    const int64_t last = run.count - kStep;
-    const int64_t first_aligned = -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(Out);
-    // Ragged ends overlap the aligned middle. They are computed first, as `out` may be an operand.
-    const auto head = loop.Step(0);
-    const auto tail = loop.Step(last);
-    const bool streams = run.streams;
-    int64_t i = first_aligned;
-    for (; i <= last; i += kStep) {
-      const auto result = loop.Step(i);
-      if (streams) {
-        loop.x.Fetch(i, kStep);
-        loop.y.Fetch(i, kStep);
-        hn::Stream(result, Bytes(), out + i * sizeof(Out));
-      } else {
-        hn::Store(result, Bytes(), out + i * sizeof(Out));
-      }
-    }
-    // An ordinary store to a line that was just streamed has to fetch it back, so none is wasted.
-    if (first_aligned != 0) hn::StoreU(head, Bytes(), out);
-    if (i != run.count) hn::StoreU(tail, Bytes(), out + last * sizeof(Out));
-  }
-
-  Source<T> x;
-  Source<T> y;
-  hn::Vec<ComputeTag<T>> alpha;
+  static constexpr BinaryLoop Entry() { return {Run, kStep}; }
 
  private:
+  using Out = std::conditional_t<kCompares, bool, T>;
   using D = ComputeTag<T>;
   using Lane = hn::TFromD<D>;
   static constexpr bool kScaled = std::is_same_v<Functor, functors::AddScaled>;
   // The elements in one vector of output.
   static constexpr int64_t kStep = kVectorBytes / sizeof(Out);
 
-  static HWY_INLINE Lane Alpha(const BinaryRun& run) {
-    return kScaled ? *static_cast<const Lane*>(run.alpha) : Lane{};
-  }
+  HWY_INLINE Loop(const BinaryRun& run, int64_t row)
+      : x_(run.x, row),
+        y_(run.y, row),
+        alpha_(kScaled ? *static_cast<const Lane*>(run.alpha) : Lane{}) {}
 
-  static HWY_INLINE void RunShort(const BinaryRun& run) {
-    const auto load = [](const void* data, int64_t index) HWY_ATTR -> Lane {
-      if constexpr (std::is_same_v<T, bool>) return static_cast<const uint8_t*>(data)[index] != 0;
-      return static_cast<const T*>(data)[index];
-    };
-    for (int64_t i = 0; i < run.count; ++i) {
-      const Lane a = load(run.x, run.x_repeats ? 0 : i);
-      const Lane b = load(run.y, run.y_repeats ? 0 : i);
-      if constexpr (kScaled) {
-        static_cast<Out*>(run.out)[i] = Convert<Out>(Functor::Apply(a, b, Alpha(run)));
+  static void Run(const BinaryRun& shared) {
+    const BinaryRun run = shared;  // A copy, which stores to `out` cannot alias.
+    for (int64_t row = 0; row < run.rows; ++row) {
+      const Loop loop(run, row);
+      Out* out = static_cast<Out*>(run.out) + row * run.out_row_step;
+      if (run.count < kStep) {
+        loop.RunElements(out, run.count);
       } else {
-        static_cast<Out*>(run.out)[i] = Convert<Out>(Functor::Apply(a, b));
+        loop.RunVectors(reinterpret_cast<uint8_t*>(out), run.count, run.streams);
       }
     }
   }
 
+  HWY_INLINE void RunElements(Out* out, int64_t count) const {
+    for (int64_t i = 0; i < count; ++i) {
+      if constexpr (kScaled) {
+        out[i] = Convert<Out>(Functor::Apply(x_.At(i), y_.At(i), alpha_));
+      } else {
+        out[i] = Convert<Out>(Functor::Apply(x_.At(i), y_.At(i)));
+      }
+    }
+  }
+
+  HWY_INLINE void RunVectors(uint8_t* out, int64_t count, bool streams) const {
+    const int64_t last = count - kStep;
+    const bool aligns = streams || count >= 32 * kStep;
+    const int64_t first =
+        aligns ? -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(Out) : 0;
+    // Ragged ends overlap the middle. They are computed first, as `out` may be an operand.
+    const auto tail = Step(last);
+    const auto head = first != 0 ? Step(0) : tail;
+    int64_t i = first;
+    for (; streams && i <= last; i += kStep) {
+      x_.Fetch(i, kStep);
+      y_.Fetch(i, kStep);
+      hn::Stream(Step(i), Bytes(), out + i * sizeof(Out));
+    }
+    if (!x_.is_dense()) {
+      i = Store(out, i, last);
+    } else if (y_.is_dense()) {
+      i = Assuming(true).Store(out, i, last);
+    } else {
+      i = Assuming(false).Store(out, i, last);
+    }
+    // An ordinary store to a line that was just streamed has to fetch it back, so none is wasted.
+    if (first != 0) hn::StoreU(head, Bytes(), out);
+    if (i != count) hn::StoreU(tail, Bytes(), out + last * sizeof(Out));
+  }
+
+  // The same loop with its forms as constants, so that the commonest ones test nothing.
+  HWY_INLINE Loop Assuming(bool y_is_dense) const {
+    Loop loop = *this;
+    loop.x_.set_dense(true);
+    loop.y_.set_dense(y_is_dense);
+    return loop;
+  }
+
+  HWY_INLINE int64_t Store(uint8_t* out, int64_t i, int64_t end) const {
+    for (; i < end; i += kStep) hn::StoreU(Step(i), Bytes(), out + i * sizeof(Out));
+    return i;
+  }
+
   HWY_INLINE auto Compute(int64_t i) const {
     if constexpr (kScaled) {
-      return hn::Add(x.Load(i), hn::Mul(alpha, y.Load(i)));
+      return hn::Add(x_.Load(i), hn::Mul(hn::Set(D(), alpha_), y_.Load(i)));
     } else {
-      return Apply(Functor(), x.Load(i), y.Load(i));
+      return Apply(Functor(), x_.Load(i), y_.Load(i));
     }
   }
 
@@ -189,6 +218,10 @@ class Loop {
       return hn::BitCast(Bytes(), Compute(i));
     }
   }
+
+  Source<T> x_;
+  Source<T> y_;
+  Lane alpha_;
 };
 
 // Where the sign makes no difference to the bits, signed integers share the unsigned loop.
@@ -199,31 +232,31 @@ using Signless = std::conditional_t<IsSignedInteger(kDTypeOf<T>), std::make_unsi
 template <typename T>
 BinaryLoop FindLoopFor(BinaryOp op) {
   if constexpr (!std::is_same_v<T, bool>) {
-    if (op == BinaryOp::kAdd) return Loop<functors::Add, Signless<T>, false>::Run;
-    if (op == BinaryOp::kAddScaled) return Loop<functors::AddScaled, Signless<T>, false>::Run;
-    if (op == BinaryOp::kSubtract) return Loop<functors::Subtract, Signless<T>, false>::Run;
-    if (op == BinaryOp::kMultiply) return Loop<functors::Multiply, Signless<T>, false>::Run;
+    if (op == BinaryOp::kAdd) return Loop<functors::Add, Signless<T>, false>::Entry();
+    if (op == BinaryOp::kAddScaled) return Loop<functors::AddScaled, Signless<T>, false>::Entry();
+    if (op == BinaryOp::kSubtract) return Loop<functors::Subtract, Signless<T>, false>::Entry();
+    if (op == BinaryOp::kMultiply) return Loop<functors::Multiply, Signless<T>, false>::Entry();
   }
   if constexpr (IsFloating(kDTypeOf<T>)) {
-    if (op == BinaryOp::kDivide) return Loop<functors::Divide, T, false>::Run;
+    if (op == BinaryOp::kDivide) return Loop<functors::Divide, T, false>::Entry();
   }
   switch (op) {
     case BinaryOp::kAdd:  // Of bools: or.
     case BinaryOp::kMaximum:
-      return Loop<functors::Maximum, T, false>::Run;
+      return Loop<functors::Maximum, T, false>::Entry();
     case BinaryOp::kMultiply:  // Of bools: and.
     case BinaryOp::kMinimum:
-      return Loop<functors::Minimum, T, false>::Run;
+      return Loop<functors::Minimum, T, false>::Entry();
     case BinaryOp::kEqual:
-      return Loop<functors::Equal, Signless<T>, true>::Run;
+      return Loop<functors::Equal, Signless<T>, true>::Entry();
     case BinaryOp::kNotEqual:
-      return Loop<functors::NotEqual, Signless<T>, true>::Run;
+      return Loop<functors::NotEqual, Signless<T>, true>::Entry();
     case BinaryOp::kLess:
-      return Loop<functors::Less, T, true>::Run;
+      return Loop<functors::Less, T, true>::Entry();
     case BinaryOp::kLessEqual:
-      return Loop<functors::LessEqual, T, true>::Run;
+      return Loop<functors::LessEqual, T, true>::Entry();
     default:
-      return nullptr;
+      return {};
   }
 }
 

@@ -10,10 +10,10 @@ Binner::Binner(const BinRule& rule, DType dtype) : rule_(rule), loops_(FindHisto
   }
 }
 
-// The vector loops need the estimate's error and an edge's rounding to stay under half a bin
-// together. With bins of width w where values are u apart, the first edge's rounding costs u / 2w
-// and the compared edge's as much; in floats the arithmetic costs 2^-22 of the number of bins, and
-// in doubles the edges themselves may be off by a few u.
+// The vector loops need the estimate's error and the compared edge's rounding to stay under half a
+// bin together. With bins of width w where values are u apart, that rounding costs u / 2w. An
+// estimate in floats loses as much again to the first edge's rounding, and 2^-22 of the number of
+// bins to its arithmetic. Edges kept as doubles may be off by a few u.
 void Binner::ChooseForEdges() {
   const BinEdges& edges = rule_.edges();
   const double step = edges.step();
@@ -28,8 +28,8 @@ void Binner::ChooseForEdges() {
     if (step >= 32 * Spacing<double>(edges.magnitude()) && std::isnormal(1 / step)) {
       method_ = Method::kDoubles;
     }
-  } else if (step >= 4 * Spacing<float>(edges.magnitude())) {
-    const bool floats_suffice = edges.bins() <= 1 << 19 &&
+  } else if (const double spacing = Spacing<float>(edges.magnitude()); step >= 1.001 * spacing) {
+    const bool floats_suffice = step >= 4 * spacing && edges.bins() <= 1 << 19 &&
                                 std::isnormal(static_cast<float>(1 / step)) &&
                                 std::isfinite(static_cast<float>(edges_.last - edges_.first));
     method_ = floats_suffice ? Method::kFloats : Method::kDoubles;

@@ -67,9 +67,9 @@ void BinDoubles(const EdgeGrid& shared, const double* x, int64_t count, int32_t*
   const auto first = hn::Set(d, grid.first);
   const auto last = hn::Set(d, grid.last);
   const auto per_unit = hn::Set(d, 1 / grid.step);
-  const auto shift = hn::Set(d, kWholeInLowBits);
+  const auto shift = hn::Set(d, 1.5 * kWholeInLowBits);  // This rounds small negatives too.
   ForEachVector(d, x, count, [&](auto value, int64_t i) HWY_ATTR {
-    const auto estimate = hn::MulAdd(hn::Sub(value, first), per_unit, shift);
+    const auto estimate = hn::MulAdd(hn::Sub(value, hn::Set(d, grid.min)), per_unit, shift);
     const auto nearest = hn::Min(hn::Sub(estimate, shift), hn::Set(d, grid.bins - 1));
     auto edge = EdgesAt(grid, nearest);
     if (grid.rounds_to_float)
