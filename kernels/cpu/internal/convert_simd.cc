@@ -36,7 +36,7 @@ void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, 
 template <typename T>
 HWY_INLINE void TransposeSquare(const T* from, int64_t from_step, T* to, int64_t to_step) {
   const hn::Full128<T> d;
-  constexpr int kSide = hn::MaxLanes(d);
+  constexpr int64_t kSide = hn::MaxLanes(d);
   std::array<hn::Vec<decltype(d)>, kSide> lines;
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) lines[i] = hn::LoadU(d, from + i * from_step);
@@ -44,7 +44,7 @@ HWY_INLINE void TransposeSquare(const T* from, int64_t from_step, T* to, int64_t
   for (int round = 1; round < kSide; round *= 2) {
     const auto before = lines;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < kSide / 2; ++i) {
+    for (int64_t i = 0; i < kSide / 2; ++i) {
       lines[2 * i] = hn::InterleaveLower(d, before[i], before[i + kSide / 2]);
       lines[2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + kSide / 2]);
     }
