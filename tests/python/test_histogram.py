@@ -86,7 +86,7 @@ def test_values_on_and_beside_every_edge(dtype, rng, instruction_set):
         edges = np.arange(bins + 1) * ((high - low) / bins) + low
         edges[-1] = high
         larger = np.dtype(dtype).type(max(abs(low), abs(high)))
-        if (high - low) / bins >= np.spacing(larger):
+        if (high - low) / bins >= float(np.spacing(larger)):
             edges = edges.astype(dtype).astype(np.float64)
         if (np.diff(edges) < 0).any():  # A denormal step can round past the last edge.
             continue
