@@ -3,13 +3,16 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "tenon/core/backend_preference.h"
 #include "tenon/core/call.h"
 #include "tenon/core/kernel_factory.h"
 #include "tenon/core/prepared_call.h"
 #include "tenon/core/tensor.h"
 #include "tenon/core/thread_pool.h"
 #include "tenon/core/trace.h"
+#include "tenon/ops/adaptive_pooling.h"
 #include "tenon/ops/elementwise.h"
 #include "tenon/ops/histogram.h"
+#include "tenon/ops/movement.h"
 #include "tenon/ops/pooling.h"
 // IWYU pragma: end_exports

@@ -10,6 +10,7 @@ _LIBRARIES = {
     "gtest": ("gtest", ["gtest"], [], []),
     "gtest_main": ("gtest", ["gtest_main"], [], [":gmock"]),
     "hwy": ("hwy", ["hwy"], ["HWY_SHARED_DEFINE"], []),
+    "onednn": ("oneapi", ["dnnl"], [], []),
 }
 
 _LIBRARY = """

@@ -5,20 +5,26 @@
 #include <bit>
 #include <cstdint>
 
+#include "tenon/core/host_device.h"
+
 namespace tenon {
 namespace internal {
 
 // The nearest float, as a double. Without `volatile`, GCC 12 drops both casts when it vectorises
 // them.
-inline double RoundToFloat(double value) {
+TENON_HOST_DEVICE inline double RoundToFloat(double value) {
+#ifdef __CUDA_ARCH__
+  return static_cast<float>(value);
+#else
   const volatile auto nearest = static_cast<float>(value);
   return nearest;
+#endif
 }
 
 // Narrows so that a second rounding to fewer bits gives what one direct rounding would.
-inline float RoundToOdd(double value) {
-  const auto nearest = static_cast<float>(value);
+TENON_HOST_DEVICE inline float RoundToOdd(double value) {
   const double widened = RoundToFloat(value);
+  const auto nearest = static_cast<float>(widened);
   if (widened == value || value != value) return nearest;
   const bool overshot = value > 0 ? widened > value : widened < value;
   return std::bit_cast<float>((std::bit_cast<uint32_t>(nearest) - (overshot ? 1U : 0U)) | 1U);
@@ -31,7 +37,7 @@ class Float16 {
  public:
   Float16() = default;
   constexpr explicit Float16(float value) : bits_(Narrow(value)) {}
-  explicit Float16(double value) : Float16(internal::RoundToOdd(value)) {}
+  TENON_HOST_DEVICE explicit Float16(double value) : Float16(internal::RoundToOdd(value)) {}
 
   constexpr operator float() const {
     const uint32_t sign = (bits_ & 0x8000U) << 16;
@@ -69,7 +75,7 @@ class BFloat16 {
  public:
   BFloat16() = default;
   constexpr explicit BFloat16(float value) : bits_(Narrow(value)) {}
-  explicit BFloat16(double value) : BFloat16(internal::RoundToOdd(value)) {}
+  TENON_HOST_DEVICE explicit BFloat16(double value) : BFloat16(internal::RoundToOdd(value)) {}
 
   constexpr operator float() const { return std::bit_cast<float>(uint32_t{bits_} << 16); }
 

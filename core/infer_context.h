@@ -24,7 +24,7 @@ class InferContext {
   // For a call whose dim 1 is not its channels: no channels-last kernel may take it.
   void RuleOutChannelsLast() { inference_.channels_last_applies = false; }
 
-  // Gives every kernel `value` in place of a scalar operand.
+  // Gives every kernel `value` in place of an operand that is a scalar or absent.
   void ReplaceScalar(size_t input, Scalar value) { inference_.inputs[input] = value; }
 
   void* geometry_storage() const { return inference_.geometry.data(); }

@@ -15,7 +15,8 @@ struct Backend {
   using Context = ContextType;
 
   std::string_view name;
-  // Among a device's backends, the highest is tried first.
+  // Among a device's backends, the highest is tried first; see also SetBackendPreference. Below
+  // zero it is a last resort, tried after the kernels that need a layout transform.
   int preference = 0;
 };
 

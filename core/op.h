@@ -38,6 +38,7 @@ class Op {
   absl::Span<const AttributeSpec> attributes() const { return attributes_; }
   absl::Span<const std::string> outputs() const { return outputs_; }
   bool is_elementwise() const { return is_elementwise_; }
+  bool transfers() const { return transfers_; }
   SourceLocation location() const { return location_; }
 
   // Positions by name, or -1.
@@ -57,6 +58,7 @@ class Op {
   std::vector<AttributeSpec> attributes_;
   std::vector<std::string> outputs_;
   bool is_elementwise_ = false;
+  bool transfers_ = false;
   SourceLocation location_{};
   internal::OpEntry* entry_ = nullptr;
 };

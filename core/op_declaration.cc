@@ -61,9 +61,19 @@ OpDeclaration& OpDeclaration::Elementwise() {
   return *this;
 }
 
+OpDeclaration& OpDeclaration::Transfers() {
+  op_.transfers_ = true;
+  return *this;
+}
+
 absl::Status OpDeclaration::Check() const {
   TENON_RETURN_IF_ERROR(CheckNames(op_));
   if (op_.outputs().empty()) return InvalidArgument("it has no output");
+  const bool one_tensor =
+      op_.inputs().size() == 1 && !op_.inputs()[0].optional && !op_.inputs()[0].is_operand;
+  if (op_.transfers() && (!one_tensor || op_.outputs().size() != 1)) {
+    return InvalidArgument("to transfer, it must have one tensor input and one output");
+  }
   if (!infer_.call) return InvalidArgument("it has no infermeta function");
   const internal::Signature& signature = infer_.signature;
   if (const absl::Status fit = CheckSignature(signature, op_, GeometryOf(signature)); !fit.ok()) {

@@ -64,6 +64,10 @@ class OpDeclaration {
   // that is an input itself, and any-layout kernels get `out` with whatever strides it has.
   OpDeclaration& Elementwise();
 
+  // The op's one output equals its one input, and `out` may be on another device. The devices'
+  // runtimes then move the data, and no kernel runs.
+  OpDeclaration& Transfers();
+
   template <typename... Params>
   OpDeclaration& Infer(absl::Status (*infer)(InferContext&, Params...)) {
     infer_ = internal::EraseInfer(infer);

@@ -9,3 +9,4 @@ dependencies:
   - gtest=1.18
   - libabseil=20260526
   - libhwy=1.4.0
+  - onednn=3.13.4

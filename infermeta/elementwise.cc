@@ -1,6 +1,7 @@
 #include "tenon/infermeta/elementwise.h"
 
 #include <array>
+#include <limits>
 
 #include "tenon/infermeta/promotion.h"
 
@@ -40,6 +41,23 @@ bool IsOutOfRange(const Operand& operand, DType dtype) {
   return operand.is_scalar() && !IsFloating(dtype) && !operand.scalar().IsExactIn(dtype);
 }
 
+absl::Status CheckFits(std::string_view name, const Operand& operand, DType dtype) {
+  if (!IsOutOfRange(operand, dtype)) [[likely]] {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(name, " is ", operand,
+                         ", but an integer scalar must fit the common type, ", dtype);
+}
+
+// The lowest and the highest value that arithmetic on `dtype` has.
+std::array<Scalar, 2> ExtremesOf(DType dtype) {
+  return VisitDType(dtype, []<typename T>() -> std::array<Scalar, 2> {
+    using Limits = std::numeric_limits<ComputeType<T>>;
+    if constexpr (Limits::has_infinity) return {-Limits::infinity(), Limits::infinity()};
+    return {Limits::lowest(), Limits::max()};
+  });
+}
+
 absl::Status CheckAlpha(const Scalar& alpha, DType dtype) {
   const bool is_one = !alpha.is_floating() && alpha.To<double>() == 1;
   if (is_one || IsFloating(dtype) || alpha.IsExactIn(dtype)) return absl::OkStatus();
@@ -75,16 +93,11 @@ absl::Status InferBroadcast(InferContext& ctx, absl::Span<const std::string_view
   return absl::OkStatus();
 }
 
-absl::Status InferArithmetic(InferContext& ctx, const Operand& /*x*/, const Operand& /*y*/,
+absl::Status InferArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
                              TensorMeta* out) {
   TENON_RETURN_IF_ERROR(InferBinary(ctx, out));
-  for (size_t i = 0; i < kBinaryNames.size(); ++i) {
-    if (IsOutOfRange(ctx.inputs()[i], out->dtype)) {
-      return InvalidArgument(kBinaryNames[i], " is ", ctx.inputs()[i],
-                             ", but an integer scalar must fit the common type, ", out->dtype);
-    }
-  }
-  return absl::OkStatus();
+  TENON_RETURN_IF_ERROR(CheckFits("x", x, out->dtype));
+  return CheckFits("y", y, out->dtype);
 }
 
 absl::Status InferAdd(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
@@ -106,6 +119,99 @@ absl::Status InferFloatingArithmetic(InferContext& ctx, const Operand& /*x*/, co
   TENON_RETURN_IF_ERROR(InferBinary(ctx, out));
   if (!IsFloating(out->dtype)) out->dtype = DType::kFloat32;
   return absl::OkStatus();
+}
+
+absl::Status internal::InferNumericArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
+                                              TensorMeta* out) {
+  TENON_RETURN_IF_ERROR(InferArithmetic(ctx, x, y, out));
+  if (out->dtype != DType::kBool) return absl::OkStatus();
+  return InvalidArgument("x and y are both bool, but one must be a number");
+}
+
+absl::Status internal::InferDivision(InferContext& ctx, const Operand& x, const Operand& y,
+                                     TensorMeta* out) {
+  TENON_RETURN_IF_ERROR(InferNumericArithmetic(ctx, x, y, out));
+  if (IsFloating(out->dtype) || !y.is_scalar() || y.scalar() != 0) return absl::OkStatus();
+  return InvalidArgument("y is ", y, ", but an integer divisor must not be zero");
+}
+
+absl::Status internal::InferLogical(InferContext& ctx, const Operand& /*x*/, const Operand& /*y*/,
+                                    TensorMeta* out) {
+  TENON_RETURN_IF_ERROR(InferBinary(ctx, out));
+  out->dtype = DType::kBool;
+  for (size_t i = 0; i < kBinaryNames.size(); ++i) {
+    const Operand& input = ctx.inputs()[i];
+    if (input.is_scalar()) ctx.ReplaceScalar(i, input.scalar().To<bool>());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status internal::InferBitwise(InferContext& ctx, const Operand& x, const Operand& y,
+                                    TensorMeta* out) {
+  TENON_RETURN_IF_ERROR(InferArithmetic(ctx, x, y, out));
+  if (!IsFloating(out->dtype)) return absl::OkStatus();
+  return InvalidArgument("x is ", x, " and y is ", y, ", but both must be integers or bools");
+}
+
+absl::Status internal::InferShift(InferContext& ctx, const Operand& x, const Operand& y,
+                                  TensorMeta* out) {
+  TENON_RETURN_IF_ERROR(InferBinary(ctx, out));
+  if (!IsInteger(out->dtype)) {
+    return InvalidArgument("x is ", x, " and y is ", y, ", but their common type, ", out->dtype,
+                           ", must be an integer");
+  }
+  // Every count out of range has the same result.
+  if (IsOutOfRange(y, out->dtype)) ctx.ReplaceScalar(1, 8 * SizeOf(out->dtype));
+  return CheckFits("x", x, out->dtype);
+}
+
+absl::Status internal::InferClamp(InferContext& ctx, const Operand& x, const Operand& min,
+                                  const Operand& max, TensorMeta* out) {
+  constexpr std::array<std::string_view, 3> kNames{"x", "min", "max"};
+  TENON_ASSIGN_OR_RETURN(out->dtype, CommonType(ctx.inputs()));
+  ctx.set_key_dtype(out->dtype);
+  const std::array<Scalar, 2> extremes = ExtremesOf(out->dtype);
+  const auto is_below = [&](const Operand& v) { return v.is_scalar() && v.scalar() < extremes[0]; };
+  const auto is_above = [&](const Operand& v) { return v.is_scalar() && v.scalar() > extremes[1]; };
+  const bool raises = !min.is_absent() && !is_below(min);
+  const bool lowers = !max.is_absent() && !is_above(max);
+  // The result is min(max(x, min), max), so a later bound can bring an operand back into range.
+  const std::array escapes{(is_below(x) && !raises) || (is_above(x) && !lowers),
+                           is_above(min) && !lowers, is_below(max)};
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    const Operand& input = ctx.inputs()[i];
+    if (escapes[i]) {
+      return InvalidArgument(kNames[i], " is ", input, ", but the result must fit ", out->dtype);
+    }
+    if (input.is_absent()) ctx.ReplaceScalar(i, extremes[i - 1]);
+    if (is_below(input)) ctx.ReplaceScalar(i, extremes[0]);
+    if (is_above(input)) ctx.ReplaceScalar(i, extremes[1]);
+  }
+  return InferBroadcast(ctx, kNames, out);
+}
+
+absl::Status internal::InferWhere(InferContext& ctx, const Operand& condition, const Operand& x,
+                                  const Operand& y, TensorMeta* out) {
+  constexpr std::array<std::string_view, 3> kNames{"condition", "x", "y"};
+  if (condition.is_scalar() ? !condition.scalar().is_bool()
+                            : condition.meta()->dtype != DType::kBool) {
+    return InvalidArgument("condition is ", condition, ", but must be bool");
+  }
+  TENON_ASSIGN_OR_RETURN(out->dtype, CommonType(x, y));
+  ctx.set_key_dtype(out->dtype);
+  TENON_RETURN_IF_ERROR(CheckFits("x", x, out->dtype));
+  TENON_RETURN_IF_ERROR(CheckFits("y", y, out->dtype));
+  return InferBroadcast(ctx, kNames, out);
+}
+
+absl::Status internal::InferCast(InferContext& /*ctx*/, const TensorMeta& x, DType dtype,
+                                 TensorMeta* out) {
+  *out = {x.shape, dtype, x.layout};
+  return absl::OkStatus();
+}
+
+absl::Status internal::InferCopy(InferContext& ctx, const TensorMeta& x, TensorMeta* out) {
+  return InferCast(ctx, x, x.dtype, out);
 }
 
 absl::Status internal::InferComparison(InferContext& ctx, bool if_less, bool if_greater,

@@ -35,6 +35,30 @@ absl::Status InferFloatingArithmetic(InferContext& ctx, const Operand& x, const 
 
 namespace internal {
 
+// As InferArithmetic, but two bools are refused.
+absl::Status InferNumericArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
+                                    TensorMeta* out);
+
+// Also refuses an integer division by the scalar 0. Kernels must check a tensor of divisors.
+absl::Status InferDivision(InferContext& ctx, const Operand& x, const Operand& y, TensorMeta* out);
+
+// Gives bool. Kernels get scalars as bools.
+absl::Status InferLogical(InferContext& ctx, const Operand& x, const Operand& y, TensorMeta* out);
+
+absl::Status InferBitwise(InferContext& ctx, const Operand& x, const Operand& y, TensorMeta* out);
+absl::Status InferShift(InferContext& ctx, const Operand& x, const Operand& y, TensorMeta* out);
+
+// Kernels always get three operands that the compute type holds: an absent bound, or one past an
+// integer type's range, becomes that type's extreme.
+absl::Status InferClamp(InferContext& ctx, const Operand& x, const Operand& min, const Operand& max,
+                        TensorMeta* out);
+
+absl::Status InferWhere(InferContext& ctx, const Operand& condition, const Operand& x,
+                        const Operand& y, TensorMeta* out);
+
+absl::Status InferCast(InferContext& ctx, const TensorMeta& x, DType dtype, TensorMeta* out);
+absl::Status InferCopy(InferContext& ctx, const TensorMeta& x, TensorMeta* out);
+
 absl::Status InferComparison(InferContext& ctx, bool if_less, bool if_greater, ComparisonPlan* plan,
                              TensorMeta* out);
 

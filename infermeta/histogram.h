@@ -14,4 +14,23 @@ absl::Status InferHistogram(InferContext& ctx, const TensorMeta& x, const Tensor
 absl::Status InferHistogramEdges(InferContext& ctx, const TensorMeta& x, int64_t bins, Scalar min,
                                  Scalar max, TensorMeta* edges);
 
+// What the kernels of histogram_by_edges are told.
+struct EdgeComparison {
+  static constexpr std::string_view kGeometryName = "EdgeComparison";
+
+  // What x and the edges are converted to: their common type, or float32 if that is a half type.
+  DType dtype = DType::kFloat64;
+};
+
+namespace internal {
+
+absl::Status InferHistogramByEdges(InferContext& ctx, const TensorMeta& x, const TensorMeta& edges,
+                                   const TensorMeta* weight, bool density, int64_t batch_dims,
+                                   EdgeComparison* comparison, TensorMeta* counts);
+
+// The length depends on the data, so kernels allocate the output.
+absl::Status InferBincount(InferContext& ctx, const TensorMeta& x, const TensorMeta* weight,
+                           int64_t minlength, TensorMeta* counts);
+
+}  // namespace internal
 }  // namespace tenon

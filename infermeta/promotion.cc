@@ -42,4 +42,20 @@ absl::StatusOr<DType> CommonType(const Operand& x, const Operand& y) {
                     DefaultType(y.scalar()));
 }
 
+absl::StatusOr<DType> CommonType(absl::Span<const Operand> operands) {
+  // A lower kind has no say, so it cannot clash either: uint64, int8 and float32 give float32.
+  DType of_tensors = DType::kBool;
+  DType of_scalars = DType::kBool;
+  for (const Operand& operand : operands) {
+    if (operand.is_scalar()) of_scalars = HigherKind(of_scalars, DefaultType(operand.scalar()));
+    if (operand.meta() != nullptr) of_tensors = HigherKind(of_tensors, operand.meta()->dtype);
+  }
+  if (KindOf(of_scalars) > KindOf(of_tensors)) return of_scalars;
+  for (const Operand& operand : operands) {
+    if (operand.meta() == nullptr) continue;
+    TENON_ASSIGN_OR_RETURN(of_tensors, PromoteTypes(of_tensors, operand.meta()->dtype));
+  }
+  return of_tensors;
+}
+
 }  // namespace tenon

@@ -12,4 +12,7 @@ absl::StatusOr<DType> PromoteTypes(DType a, DType b);
 // The same for operands. A scalar changes a tensor's dtype only if it is of a higher kind.
 absl::StatusOr<DType> CommonType(const Operand& x, const Operand& y);
 
+// For any number of operands; absent ones are skipped.
+absl::StatusOr<DType> CommonType(absl::Span<const Operand> operands);
+
 }  // namespace tenon

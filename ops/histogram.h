@@ -42,4 +42,40 @@ absl::StatusOr<Tensor> HistogramEdges(const Tensor& x, const HistogramEdgesAttrs
 absl::Status HistogramEdgesInto(const Tensor& x, Tensor* out, const HistogramEdgesAttrs& attrs = {},
                                 const CallOptions& options = {});
 
+struct HistogramByEdgesAttrs {
+  bool density = false;
+  int64_t batch_dims = 0;
+};
+
+// As Histogram, with the bins that `edges` bound. They must not decrease.
+absl::StatusOr<Tensor> HistogramByEdges(const Tensor& x, const Tensor& edges,
+                                        const HistogramByEdgesAttrs& attrs = {},
+                                        const CallOptions& options = {});
+absl::Status HistogramByEdgesInto(const Tensor& x, const Tensor& edges, Tensor* out,
+                                  const HistogramByEdgesAttrs& attrs = {},
+                                  const CallOptions& options = {});
+absl::StatusOr<Tensor> WeightedHistogramByEdges(const Tensor& x, const Tensor& edges,
+                                                const Tensor& weight,
+                                                const HistogramByEdgesAttrs& attrs = {},
+                                                const CallOptions& options = {});
+absl::Status WeightedHistogramByEdgesInto(const Tensor& x, const Tensor& edges,
+                                          const Tensor& weight, Tensor* out,
+                                          const HistogramByEdgesAttrs& attrs = {},
+                                          const CallOptions& options = {});
+
+struct BincountAttrs {
+  int64_t minlength = 0;
+};
+
+// How often each integer from 0 to x's largest occurs, and zeros up to `minlength`.
+absl::StatusOr<Tensor> Bincount(const Tensor& x, const BincountAttrs& attrs = {},
+                                const CallOptions& options = {});
+absl::Status BincountInto(const Tensor& x, Tensor* out, const BincountAttrs& attrs = {},
+                          const CallOptions& options = {});
+absl::StatusOr<Tensor> WeightedBincount(const Tensor& x, const Tensor& weight,
+                                        const BincountAttrs& attrs = {},
+                                        const CallOptions& options = {});
+absl::Status WeightedBincountInto(const Tensor& x, const Tensor& weight, Tensor* out,
+                                  const BincountAttrs& attrs = {}, const CallOptions& options = {});
+
 }  // namespace tenon

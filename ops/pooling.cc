@@ -1,8 +1,10 @@
+// Declares the pooling ops, adaptive ones too, and defines their typed functions.
 #include "tenon/ops/pooling.h"
 
 #include "tenon/core/internal/typed_call.h"
 #include "tenon/core/op_declaration.h"
-#include "tenon/infermeta/pooling.h"
+#include "tenon/infermeta/internal/pooling.h"
+#include "tenon/ops/adaptive_pooling.h"
 
 namespace tenon {
 namespace {
@@ -12,47 +14,186 @@ std::string_view Name(AutoPad mode) {
   return index < internal::kAutoPadNames.size() ? internal::kAutoPadNames[index] : "unknown";
 }
 
-template <int kSpatialRank>
-void MaxPool(OpDeclaration& op) {
+// Each set of attributes: how it is declared, and its values in that order.
+void Window(OpDeclaration& op) {
   const WindowAttrs defaults{};
-  op.Doc("The largest value of each window. NaN wins, and padding never does.")
-      .Input("x")
-      .Attr<IntList>("kernel_size")
+  op.Attr<IntList>("kernel_size")
       .Attr<IntList>("stride", defaults.stride)
       .Attr<IntList>("padding", defaults.padding)
       .Attr<IntList>("dilation", defaults.dilation)
       .Attr<bool>("ceil_mode", defaults.ceil_mode)
-      .Attr<std::string>("auto_pad", std::string(Name(defaults.auto_pad)))
-      .Output("values")
-      .Infer(InferMaxPool<kSpatialRank>);
+      .Attr<std::string>("auto_pad", std::string(Name(defaults.auto_pad)));
 }
 
-absl::Status CallPooling(const internal::OpHandle& op, const Tensor& x, Tensor* out,
-                         const WindowAttrs& window, const CallOptions& options) {
-  return op.Call({x},
-                 {window.kernel_size, window.stride, window.padding, window.dilation,
-                  window.ceil_mode, Name(window.auto_pad)},
-                 {out}, options);
+std::array<Attribute, 6> Listed(const WindowAttrs& w) {
+  return {w.kernel_size, w.stride, w.padding, w.dilation, w.ceil_mode, Name(w.auto_pad)};
 }
+
+void Average(OpDeclaration& op) {
+  op.With(Window)
+      .Attr<bool>("count_include_pad", AverageAttrs{}.count_include_pad)
+      .OptionalAttr<int64_t>("divisor_override");
+}
+
+std::array<Attribute, 8> Listed(const AverageAttrs& a) {
+  const Attribute divisor = a.divisor_override ? Attribute(*a.divisor_override) : Attribute();
+  return {a.kernel_size, a.stride,         a.padding,           a.dilation,
+          a.ceil_mode,   Name(a.auto_pad), a.count_include_pad, divisor};
+}
+
+void OutputSize(OpDeclaration& op) { op.Attr<IntList>("output_size"); }
+
+std::array<Attribute, 1> Listed(const IntList& output_size) { return {output_size}; }
+
+// Each set of inputs and outputs.
+void Forward(OpDeclaration& op) { op.Input("x").Output("values"); }
+
+void WithIndices(OpDeclaration& op) {
+  op.Doc("Each window's largest value, and its offset within the channel's plane.")
+      .With(Forward)
+      .Output("indices");
+}
+
+void Backward(OpDeclaration& op) {
+  op.Doc("The gradient of x, whose values are not read.").Input("grad").Input("x").Output("grad_x");
+}
+
+void MaxBackward(OpDeclaration& op) {
+  op.With(Backward)
+      .Doc("The gradient of x. Without indices, they are found again from x.")
+      .OptionalInput("indices");
+}
+
+Operand Optional(const Tensor* tensor) { return tensor != nullptr ? *tensor : Operand(); }
+
+template <int kRank>
+using InferMax = internal::PoolInference<kRank, internal::MaxRequest>;
+template <int kRank>
+using InferAverage = internal::PoolInference<kRank, internal::AverageRequest>;
+template <int kRank, bool kAverages>
+using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolRequest<kAverages>>;
 
 }  // namespace
 
-// Declares the op and defines its two typed functions.
-#define TENON_MAX_POOL(name, Function, rank)                                           \
-  TENON_DECLARE_OP(name).With(MaxPool<rank>);                                          \
-  absl::Status Function##Into(const Tensor& x, Tensor* out, const WindowAttrs& window, \
-                              const CallOptions& options) {                            \
-    static const internal::OpHandle op(#name);                                         \
-    return CallPooling(op, x, out, window, options);                                   \
-  }                                                                                    \
-  absl::StatusOr<Tensor> Function(const Tensor& x, const WindowAttrs& window,          \
-                                  const CallOptions& options) {                        \
-    return internal::Allocating(                                                       \
-        [&](Tensor* out) { return Function##Into(x, out, window, options); });         \
-  }
+// Each of these defines an op's two typed functions and begins its declaration.
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+#define TENON_FORWARD(name, Function, Attrs)                                    \
+  absl::Status Function##Into(const Tensor& x, Tensor* out, const Attrs& attrs, \
+                              const CallOptions& options) {                     \
+    static const internal::OpHandle op(#name);                                  \
+    return op.Call({x}, Listed(attrs), {out}, options);                         \
+  }                                                                             \
+  absl::StatusOr<Tensor> Function(const Tensor& x, const Attrs& attrs,          \
+                                  const CallOptions& options) {                 \
+    return internal::Allocating(                                                \
+        [&](Tensor* out) { return Function##Into(x, out, attrs, options); });   \
+  }                                                                             \
+  TENON_DECLARE_OP(name).With(Forward)
 
-TENON_MAX_POOL(max_pool1d, MaxPool1d, 1)
-TENON_MAX_POOL(max_pool2d, MaxPool2d, 2)
-TENON_MAX_POOL(max_pool3d, MaxPool3d, 3)
+#define TENON_WITH_INDICES(name, Function, Attrs)                                              \
+  absl::Status Function##Into(const Tensor& x, Tensor* values, Tensor* indices,                \
+                              const Attrs& attrs, const CallOptions& options) {                \
+    static const internal::OpHandle op(#name);                                                 \
+    return op.Call({x}, Listed(attrs), {values, indices}, options);                            \
+  }                                                                                            \
+  absl::StatusOr<ValuesAndIndices> Function(const Tensor& x, const Attrs& attrs,               \
+                                            const CallOptions& options) {                      \
+    ValuesAndIndices result;                                                                   \
+    TENON_RETURN_IF_ERROR(Function##Into(x, &result.values, &result.indices, attrs, options)); \
+    return result;                                                                             \
+  }                                                                                            \
+  TENON_DECLARE_OP(name).With(WithIndices)
+
+#define TENON_MAX_BACKWARD(name, Function)                                                    \
+  absl::Status Function##Into(const Tensor& grad, const Tensor& x, const Tensor* indices,     \
+                              Tensor* out, const WindowAttrs& window,                         \
+                              const CallOptions& options) {                                   \
+    static const internal::OpHandle op(#name);                                                \
+    return op.Call({grad, x, Optional(indices)}, Listed(window), {out}, options);             \
+  }                                                                                           \
+  absl::StatusOr<Tensor> Function(const Tensor& grad, const Tensor& x, const Tensor* indices, \
+                                  const WindowAttrs& window, const CallOptions& options) {    \
+    return internal::Allocating(                                                              \
+        [&](Tensor* out) { return Function##Into(grad, x, indices, out, window, options); }); \
+  }                                                                                           \
+  TENON_DECLARE_OP(name).With(MaxBackward).With(Window)
+
+#define TENON_AVERAGE_BACKWARD(name, Function)                                                    \
+  absl::Status Function##Into(const Tensor& grad, const Tensor& x, Tensor* out,                   \
+                              const AverageAttrs& attrs, const CallOptions& options) {            \
+    static const internal::OpHandle op(#name);                                                    \
+    return op.Call({grad, x}, Listed(attrs), {out}, options);                                     \
+  }                                                                                               \
+  absl::StatusOr<Tensor> Function(const Tensor& grad, const Tensor& x, const AverageAttrs& attrs, \
+                                  const CallOptions& options) {                                   \
+    return internal::Allocating(                                                                  \
+        [&](Tensor* out) { return Function##Into(grad, x, out, attrs, options); });               \
+  }                                                                                               \
+  TENON_DECLARE_OP(name).With(Backward).With(Average)
+
+#define TENON_ADAPTIVE_MAX_BACKWARD(name, Function)                                           \
+  absl::Status Function##Into(const Tensor& grad, const Tensor& x, const Tensor* indices,     \
+                              Tensor* out, const CallOptions& options) {                      \
+    static const internal::OpHandle op(#name);                                                \
+    return op.Call({grad, x, Optional(indices)}, {}, {out}, options);                         \
+  }                                                                                           \
+  absl::StatusOr<Tensor> Function(const Tensor& grad, const Tensor& x, const Tensor* indices, \
+                                  const CallOptions& options) {                               \
+    return internal::Allocating(                                                              \
+        [&](Tensor* out) { return Function##Into(grad, x, indices, out, options); });         \
+  }                                                                                           \
+  TENON_DECLARE_OP(name).With(MaxBackward)
+
+#define TENON_ADAPTIVE_AVERAGE_BACKWARD(name, Function)                         \
+  absl::Status Function##Into(const Tensor& grad, const Tensor& x, Tensor* out, \
+                              const CallOptions& options) {                     \
+    static const internal::OpHandle op(#name);                                  \
+    return op.Call({grad, x}, {}, {out}, options);                              \
+  }                                                                             \
+  absl::StatusOr<Tensor> Function(const Tensor& grad, const Tensor& x,          \
+                                  const CallOptions& options) {                 \
+    return internal::Allocating(                                                \
+        [&](Tensor* out) { return Function##Into(grad, x, out, options); });    \
+  }                                                                             \
+  TENON_DECLARE_OP(name).With(Backward)
+
+// The ten ops of `n` spatial dims.
+#define TENON_POOLING_OPS(n)                                                                       \
+  TENON_FORWARD(max_pool##n##d, MaxPool##n##d, WindowAttrs)                                        \
+      .Doc("The largest value of each window. NaN wins, and padding never does.")                  \
+      .With(Window)                                                                                \
+      .Infer(InferMax<n>::Forward);                                                                \
+  TENON_WITH_INDICES(max_pool##n##d_with_indices, MaxPool##n##dWithIndices, WindowAttrs)           \
+      .With(Window)                                                                                \
+      .Infer(InferMax<n>::WithIndices);                                                            \
+  TENON_MAX_BACKWARD(max_pool##n##d_backward, MaxPool##n##dBackward)                               \
+      .Infer(InferMax<n>::MaxBackward);                                                            \
+  TENON_FORWARD(avg_pool##n##d, AvgPool##n##d, AverageAttrs)                                       \
+      .Doc("The mean of each window.")                                                             \
+      .With(Average)                                                                               \
+      .Infer(InferAverage<n>::Forward);                                                            \
+  TENON_AVERAGE_BACKWARD(avg_pool##n##d_backward, AvgPool##n##dBackward)                           \
+      .Infer(InferAverage<n>::AverageBackward);                                                    \
+  TENON_FORWARD(adaptive_max_pool##n##d, AdaptiveMaxPool##n##d, IntList)                           \
+      .Doc("The largest value of each of output_size windows that cover x.")                       \
+      .With(OutputSize)                                                                            \
+      .Infer(InferAdaptive<n, false>::Forward);                                                    \
+  TENON_WITH_INDICES(adaptive_max_pool##n##d_with_indices, AdaptiveMaxPool##n##dWithIndices,       \
+                     IntList)                                                                      \
+      .With(OutputSize)                                                                            \
+      .Infer(InferAdaptive<n, false>::WithIndices);                                                \
+  TENON_ADAPTIVE_MAX_BACKWARD(adaptive_max_pool##n##d_backward, AdaptiveMaxPool##n##dBackward)     \
+      .Infer(internal::InferAdaptiveMaxBackward<n>);                                               \
+  TENON_FORWARD(adaptive_avg_pool##n##d, AdaptiveAvgPool##n##d, IntList)                           \
+      .Doc("The mean of each of output_size windows that cover x.")                                \
+      .With(OutputSize)                                                                            \
+      .Infer(InferAdaptive<n, true>::Forward);                                                     \
+  TENON_ADAPTIVE_AVERAGE_BACKWARD(adaptive_avg_pool##n##d_backward, AdaptiveAvgPool##n##dBackward) \
+      .Infer(internal::InferAdaptiveAverageBackward<n>)
+
+TENON_POOLING_OPS(1);
+TENON_POOLING_OPS(2);
+TENON_POOLING_OPS(3);
+// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 
 }  // namespace tenon

@@ -103,6 +103,7 @@ absl::Status InferCall(const Op& op, absl::Span<const Operand> inputs,
 
   for (TensorMeta& output : call.outputs) {
     output.device = call.device;
+    call.has_unknown_dims |= output.has_unknown_dims();
     if (output.layout != kChannelsLast || DenseLayoutsCoincide(output.shape)) {
       output.layout = kContiguous;
     }

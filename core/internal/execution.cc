@@ -9,6 +9,7 @@
 #include "tenon/core/internal/outputs.h"
 #include "tenon/core/internal/overlap.h"
 #include "tenon/core/internal/tracing.h"
+#include "tenon/core/internal/transfer.h"
 
 namespace tenon::internal {
 namespace {
@@ -19,7 +20,7 @@ class Attempt {
   Attempt(const BoundCall& call, const Kernel& kernel, const DeviceContext& ctx,
           const Arguments& arguments)
       : call_(call), kernel_(kernel), ctx_(ctx), arguments_(arguments) {
-    for (size_t i = 0; i < arguments.outputs.size(); ++i) {
+    for (size_t i = 0; call.inference.has_unknown_dims && i < arguments.outputs.size(); ++i) {
       may_refuse_late_ |=
           call.inference.outputs[i].has_unknown_dims() && arguments.outputs[i]->defined();
     }
@@ -166,6 +167,9 @@ absl::Status Execute(const BoundCall& call, absl::Span<const Kernel* const> cand
                      const Arguments& arguments, const CallOptions& options,
                      ScratchMemory scratch) {
   using Clock = std::chrono::steady_clock;
+  if (IsTransfer(call, arguments)) [[unlikely]] {
+    return Transfer(call, arguments, options);
+  }
   TENON_RETURN_IF_ERROR(CheckOutputs(call.op, arguments.outputs, call.inference.outputs));
   const bool tracing = IsTracing();
   const Clock::time_point start = tracing ? Clock::now() : Clock::time_point();

@@ -22,6 +22,7 @@ struct Inference {
   DType key_dtype = DType::kFloat32;
   Layout key_layout = Layout::kContiguous;
   bool channels_last_applies = true;
+  bool has_unknown_dims = false;  // In any output.
   alignas(std::max_align_t) std::array<std::byte, kMaxGeometryBytes> geometry;
 };
 

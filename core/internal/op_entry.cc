@@ -17,12 +17,19 @@ std::atomic<OpEntry*>& BucketOf(std::string_view name) {
   return buckets[std::hash<std::string_view>()(name) % buckets.size()];
 }
 
+// Guarded by the registry's mutex.
+std::vector<std::string>& PreferredBackends() {
+  static auto* const backends = new std::vector<std::string>;
+  return *backends;
+}
+
 // Lower is tried sooner: each backend's exact layout and then its any-layout kernel, by preference,
-// and only then the kernels that need a layout transform.
+// then the kernels that need a layout transform, and then the last resorts.
 auto SelectionRank(const Kernel& kernel, Layout layout) {
   const bool exact = kernel.layout == layout;
   const bool transforms = !exact && kernel.layout != Layout::kAny;
-  return std::tuple(transforms, -int64_t{kernel.preference}, std::string_view(kernel.backend),
+  const int64_t preference = OpEntry::PreferenceOf(kernel);
+  return std::tuple(preference < 0, transforms, -preference, std::string_view(kernel.backend),
                     !exact, kernel.layout);
 }
 
@@ -74,6 +81,18 @@ std::vector<OpEntry*> OpEntry::All() {
   }
   std::ranges::sort(entries, {}, &OpEntry::name);
   return entries;
+}
+
+void OpEntry::Prefer(std::vector<std::string> backends) {
+  const std::scoped_lock lock(RegistryMutex());
+  PreferredBackends() = std::move(backends);
+  for (OpEntry* entry : All()) entry->PublishSelection();
+}
+
+int64_t OpEntry::PreferenceOf(const Kernel& kernel) {
+  const std::vector<std::string>& preferred = PreferredBackends();
+  const auto listed = std::ranges::find(preferred, kernel.backend);
+  return listed == preferred.end() ? kernel.preference : INT64_MAX - (listed - preferred.begin());
 }
 
 absl::Status OpEntry::Declare(const OpDeclaration& declaration, bool keep_fault) {

@@ -46,6 +46,11 @@ struct OpEntry {
   static std::vector<OpEntry*> All();
   static std::mutex& RegistryMutex();
 
+  // Ranks `backends` above all others, in order, for every op.
+  static void Prefer(std::vector<std::string> backends);
+  // The kernel's preference under that ranking. The mutex must be held.
+  static int64_t PreferenceOf(const Kernel& kernel);
+
   // Where `keep_fault`, an error is also kept for the calls that meet it.
   static absl::Status Declare(const OpDeclaration& declaration, bool keep_fault);
   absl::Status AddKernels(const KernelFamily& family, bool keep_fault);

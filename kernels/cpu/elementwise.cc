@@ -2,7 +2,7 @@
 
 #include "tenon/core/kernel_registration.h"
 #include "tenon/kernels/cpu/internal/binary_driver.h"
-#include "tenon/kernels/functors/binary.h"
+#include "tenon/kernels/functors/elementwise.h"
 
 namespace tenon::internal {
 namespace {

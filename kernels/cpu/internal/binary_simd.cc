@@ -4,7 +4,7 @@
 
 #include "tenon/core/convert.h"
 #include "tenon/kernels/cpu/internal/targets.h"
-#include "tenon/kernels/functors/binary.h"
+#include "tenon/kernels/functors/elementwise.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tenon/kernels/cpu/internal/binary_simd.cc"

@@ -1,7 +1,6 @@
-#include "tenon/infermeta/pooling.h"
+#include "tenon/infermeta/internal/window_axes.h"
 
 #include "absl/numeric/int128.h"
-#include "tenon/infermeta/internal/checks.h"
 
 namespace tenon::internal {
 namespace {
@@ -111,6 +110,20 @@ absl::Status CheckWindows(absl::Span<const WindowAxis> axes) {
   return absl::OkStatus();
 }
 
+// Most adaptive windows are ordinary ones, which every backend has quicker kernels for.
+WindowAxis AdaptiveAxis(int64_t input, int64_t output) {
+  const int64_t stride = input / output;
+  const int64_t rest = input % output;
+  if (stride > 0 && rest <= 1) return {input, output, stride + rest, output == 1 ? 1 : stride};
+  return {.input = input,
+          .output = output,
+          .kernel = std::min(stride + 2, input),
+          .stride = std::max<int64_t>(stride, 1),
+          .uneven = true};
+}
+
+}  // namespace
+
 absl::Status ResolveAxes(IntSpan sizes, const WindowRequest& request, absl::Span<WindowAxis> axes) {
   const size_t rank = axes.size();
   const IntSpan stride = request.stride.empty() ? request.kernel_size : request.stride;
@@ -146,26 +159,20 @@ absl::Status ResolveAxes(IntSpan sizes, const WindowRequest& request, absl::Span
   return CheckWindows(axes);
 }
 
-}  // namespace
-
-absl::Status InferMaxPool(InferContext& ctx, int spatial_rank, const TensorMeta& x,
-                          const WindowRequest& request, PoolWindow* window, TensorMeta* values) {
-  TENON_RETURN_IF_ERROR(CheckNumeric("x", x));
-  const int leading = x.rank() - spatial_rank;
-  if (leading != 1 && leading != 2) {
-    const std::string_view spatial = std::array{"L", "H, W", "D, H, W"}[spatial_rank - 1];
-    return InvalidArgument("x has shape ", ToString(x.shape), ", but must be (N, C, ", spatial,
-                           ") or (C, ", spatial, ")");
+absl::Status ResolveAxes(IntSpan sizes, const AdaptiveRequest& request,
+                         absl::Span<WindowAxis> axes) {
+  const IntSpan outputs = request.output_size;
+  TENON_RETURN_IF_ERROR(CheckList("output_size", outputs, axes.size(), request.least_size));
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t output = outputs[i % outputs.size()];
+    if (sizes[i] == 0 || output == 0 || int128(sizes[i]) * output > kMaxSpan) {
+      return InvalidArgument("the input is ", ToString(sizes), " and output_size is ",
+                             ToString(outputs),
+                             ", but along each axis their product must be from 1 to 2^60");
+    }
+    const bool known = sizes[i] != kUnknownDim && output != kUnknownDim;
+    axes[i] = known ? AdaptiveAxis(sizes[i], output) : WindowAxis{sizes[i], output};
   }
-  if (leading == 1) ctx.RuleOutChannelsLast();
-  window->spatial_rank = spatial_rank;
-  window->batch = leading == 2 ? x.shape[0] : 1;
-  window->channels = x.shape[leading - 1];
-  const absl::Span<WindowAxis> axes = absl::MakeSpan(window->axes).last(spatial_rank);
-  TENON_RETURN_IF_ERROR(ResolveAxes(IntSpan(x.shape).last(spatial_rank), request, axes));
-
-  *values = x;
-  for (int i = 0; i < spatial_rank; ++i) values->shape[leading + i] = axes[i].output;
   return absl::OkStatus();
 }
 

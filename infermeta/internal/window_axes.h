@@ -1,0 +1,34 @@
+// From a pooling op's attributes to its windows, one axis at a time.
+#pragma once
+
+#include "tenon/core/dims.h"
+#include "tenon/core/status.h"
+#include "tenon/infermeta/pool_window.h"
+
+namespace tenon::internal {
+
+// How the auto_pad attribute spells each AutoPad.
+inline constexpr std::array<std::string_view, 4> kAutoPadNames{"explicit", "valid", "same_upper",
+                                                               "same_lower"};
+
+struct WindowRequest {
+  IntSpan kernel_size;
+  IntSpan stride;
+  IntSpan padding;
+  IntSpan dilation;
+  bool ceil_mode;
+  std::string_view auto_pad;
+};
+
+struct AdaptiveRequest {
+  IntSpan output_size;
+  // kUnknownDim where the sizes come from a gradient's shape.
+  int64_t least_size = 1;
+};
+
+// `sizes` are the input's spatial ones, and may be unknown.
+absl::Status ResolveAxes(IntSpan sizes, const WindowRequest& request, absl::Span<WindowAxis> axes);
+absl::Status ResolveAxes(IntSpan sizes, const AdaptiveRequest& request,
+                         absl::Span<WindowAxis> axes);
+
+}  // namespace tenon::internal
