@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "absl/strings/str_join.h"
+#include "tenon/core/internal/device_kinds.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/op_entry.h"
 
@@ -53,7 +54,9 @@ std::vector<KernelInfo> Kernels() {
   const std::scoped_lock lock(OpEntry::RegistryMutex());
   for (const Op* op : Ops()) {
     for (const internal::Kernel* kernel : OpEntry::Of(*op).KernelsInForce()) {
-      if (kernel->fault.ok()) kernels.push_back({op->name(), kernel->key(), kernel->location});
+      if (!kernel->fault.ok()) continue;
+      const Device device = internal::DeviceAccess::Make(kernel->device_kind, 0);
+      kernels.push_back({op->name(), kernel->key(), kernel->location, device.kind()});
     }
   }
   std::ranges::sort(kernels, {}, [](const KernelInfo& kernel) {

@@ -12,6 +12,8 @@ struct KernelInfo {
   std::string_view op;
   KernelKey key;
   SourceLocation location;
+  // The kind of device that its backend runs on.
+  std::string_view device_kind;
 };
 
 // Every kernel in force, ordered by op, backend, layout and dtype.

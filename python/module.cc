@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "tenon/kernels/cpu/instruction_set.h"
 #include "tenon/python/arguments.h"
@@ -121,6 +122,12 @@ void BindRegistry(nb::module_& module) {
 }
 
 void BindSettings(nb::module_& module) {
+  module.def(
+      "set_backend_preference",
+      [](const std::vector<std::string>& backends) { Check(SetBackendPreference(backends)); },
+      "backends"_a, "Tries these backends first, in order. An empty list restores the default.");
+  module.def("get_backend_preference", BackendPreference,
+             "Every backend, in the order they are tried.");
   module.def(
       "set_num_threads", [](int count) { Check(SetNumThreads(count)); }, "count"_a,
       "Sets the number of threads for CPU kernels; 0 restores the default.");

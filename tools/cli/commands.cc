@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "tenon/core/kernel_factory.h"
 #include "tenon/ops/histogram.h"
+#include "tenon/ops/movement.h"
 #include "tenon/tools/cli/npy.h"
 #include "tenon/tools/cli/print.h"
 #include "tenon/tools/cli/request.h"
@@ -14,7 +15,8 @@ namespace tenon::cli {
 namespace {
 
 absl::Status ReadRequest(const CommandLine& line, Request* request) {
-  TENON_ASSIGN_OR_RETURN(const Device device, Device::Parse(line.device));
+  TENON_ASSIGN_OR_RETURN(const Device device,
+                         Device::Parse(line.device.empty() ? "cpu" : line.device));
   return ParseRequest(line.words, device, request);
 }
 
@@ -30,8 +32,13 @@ absl::Status CheckOutPaths(const Op& op, const std::vector<std::string>& paths) 
   return absl::OkStatus();
 }
 
-// Undefined where each slice finds a range of its own.
+// Undefined where each slice finds a range of its own, and for bincount, whose bins are numbered.
 absl::StatusOr<Tensor> EdgesOf(const Request& histogram, const Tensor& counts) {
+  if (histogram.op->name() == "bincount") return Tensor();
+  if (const int edges = histogram.op->FindInput("edges"); edges >= 0) {
+    TENON_ASSIGN_OR_RETURN(const Tensor given, histogram.inputs[edges].tensor()->To(Device()));
+    return Cast(given, DType::kFloat64);
+  }
   Scalar min = 0;
   Scalar max = 0;
   for (const NamedAttribute& attribute : histogram.attributes) {
@@ -72,7 +79,7 @@ absl::StatusOr<std::string> RunOp(const CommandLine& line) {
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     absl::StrAppend(&text, op.outputs()[i], ": ", outputs[i].meta(), "\n");
-    if (op.name() == "histogram") {
+    if (op.outputs()[i] == "counts" && outputs[i].numel() != 0) {
       TENON_ASSIGN_OR_RETURN(const Tensor edges, EdgesOf(request, outputs[i]));
       text += FormatHistogram(outputs[i], edges);
     } else {

@@ -10,10 +10,18 @@ namespace tenon::cli {
 
 struct CommandLine {
   std::vector<std::string> words;  // After the subcommand's name.
-  std::vector<std::string> out;
-  std::string backend;
-  std::string device = "cpu";
+  std::vector<std::string> out = {};
+  std::string backend = {};
+  std::string device = {};  // Empty if the flag was not given, as is the next.
+  std::string instruction_set = {};
   std::string program = "tenon";  // As the user would type it.
+
+  struct {
+    std::string only_case;
+    uint64_t seed = 0;
+    bool quick = false;
+    bool table = false;
+  } conform = {};
 };
 
 absl::StatusOr<std::string> RunOp(const CommandLine& line);
@@ -21,6 +29,7 @@ absl::StatusOr<std::string> ExplainOp(const CommandLine& line);
 absl::StatusOr<std::string> ListOps(const CommandLine& line);
 absl::StatusOr<std::string> ListKernels(const CommandLine& line);
 absl::StatusOr<std::string> ListDevices(const CommandLine& line);
+absl::StatusOr<std::string> Conform(const CommandLine& line);
 absl::StatusOr<std::string> Tour(const CommandLine& line);
 
 }  // namespace tenon::cli

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "absl/strings/str_split.h"
+#include "tenon/core/backend_preference.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/kernel_factory.h"
 #include "tenon/kernels/cpu/instruction_set.h"
@@ -17,8 +18,13 @@
 
 DEFINE_string(out, "", "The .npy file to write; one for each output, with commas between.");
 DEFINE_string(backend, "", "The one backend that may take the call.");
-DEFINE_string(device, "cpu", "The device that the inputs are moved to.");
+DEFINE_string(device, "", "The device that the inputs are moved to.");
 DEFINE_string(instruction_set, "", "The vector instructions for CPU kernels; by default the best.");
+DEFINE_string(case, "", "For conform: the one case to run, as dtype/name.");
+DEFINE_uint64(seed, 0, "For conform: gives other data and other random shapes.");
+DEFINE_bool(quick, false, "For conform: runs each case in one arrangement of memory, not in all.");
+DEFINE_bool(table, false, "For conform: prints the backend's support table.");
+DECLARE_string(tenon_backend_preference);
 DECLARE_bool(help);
 
 namespace tenon::cli {
@@ -30,6 +36,7 @@ tenon explain OP FILE.npy... [name=value...] show how a kernel is chosen for tha
 tenon ops [OP...]                            list ops with their inputs and attributes
 tenon kernels [OP...]                        list kernels: op, backend, layout, dtype
 tenon devices                                list devices
+tenon conform --backend=NAME [OP...]         check a backend against the reference
 
 An elementwise operand may be a number. Lists are written kernel_size=3,3.
 
@@ -38,7 +45,14 @@ An elementwise operand may be a number. Lists are written kernel_size=3,3.
   --device=NAME           move the inputs to this device first
   --instruction_set=NAME  avx512, avx2, sse2 or neon; by default the best
   --tenon_num_threads=N   threads for CPU kernels
+  --tenon_backend_preference=NAME,...  backends to try first
   --v=1                   log each kernel selection; 2 adds the kernels passed over
+
+For conform:
+  --case=DTYPE/NAME       run this case alone
+  --seed=N                other data, and other random shapes
+  --quick                 one arrangement of memory for each case, not all
+  --table                 print the backend's support table
 )";
 
 // Parses the flags and returns the other words, in order. gflags alone would take -1.5 for a flag.
@@ -62,19 +76,27 @@ absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
   const std::string name = words.empty() ? "tour" : words[0];
   if (name == "help" || FLAGS_help) return std::string(kUsage);
   const std::map<std::string, absl::StatusOr<std::string> (*)(const CommandLine&)> commands{
-      {"run", RunOp},           {"explain", ExplainOp},   {"ops", ListOps},
-      {"kernels", ListKernels}, {"devices", ListDevices}, {"tour", Tour}};
+      {"run", RunOp},           {"explain", ExplainOp}, {"ops", ListOps}, {"kernels", ListKernels},
+      {"devices", ListDevices}, {"conform", Conform},   {"tour", Tour}};
   const auto command = commands.find(name);
   if (command == commands.end()) {
-    return InvalidArgument("there is no command '", name,
-                           "'; the commands are run, explain, ops, kernels, devices and help");
+    return InvalidArgument(
+        "there is no command '", name,
+        "'; the commands are run, explain, ops, kernels, devices, conform and help");
   }
   TENON_RETURN_IF_ERROR(RegistrationStatus());
   if (!FLAGS_instruction_set.empty())
     TENON_RETURN_IF_ERROR(cpu::SetInstructionSet(FLAGS_instruction_set));
 
-  CommandLine line{
-      {words.begin() + (words.empty() ? 0 : 1), words.end()}, {}, FLAGS_backend, FLAGS_device};
+  // The library takes any name from its flag, but here every backend is known.
+  TENON_RETURN_IF_ERROR(SetBackendPreference(std::vector<std::string>(
+      absl::StrSplit(FLAGS_tenon_backend_preference, ',', absl::SkipEmpty()))));
+
+  CommandLine line{.words = {words.begin() + (words.empty() ? 0 : 1), words.end()},
+                   .backend = FLAGS_backend,
+                   .device = FLAGS_device,
+                   .instruction_set = FLAGS_instruction_set,
+                   .conform = {FLAGS_case, FLAGS_seed, FLAGS_quick, FLAGS_table}};
   if (!gflags::GetCommandLineFlagInfoOrDie("out").is_default) {
     if (name != "run") return InvalidArgument("--out goes with run, not with ", name);
     line.out = absl::StrSplit(FLAGS_out, ',');

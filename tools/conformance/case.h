@@ -33,8 +33,8 @@ enum class Match : uint8_t {
   kAsSum,
 };
 
-// Units in the last place: for float32 and float64, and for the half types.
-inline constexpr int kRoundingUlps = 4;
+// Units in the last place. For float32 and float64 it is what OpenCL allows its pow.
+inline constexpr int kRoundingUlps = 16;
 inline constexpr int kHalfRoundingUlps = 1;
 
 // How far a sum may be off, as a share of the sum of its terms' magnitudes.
@@ -58,6 +58,8 @@ struct Case {
   // For kAsSum: a call whose results are the sums of the terms' magnitudes.
   Invocation magnitudes = {};
   Outcome outcome = Outcome::kResult;
+  // False where a device may add in another order each time.
+  bool repeats_on_devices = true;
 };
 
 using Random = std::mt19937_64;

@@ -72,6 +72,9 @@ struct Report {
   // The first failures, the untested keys, the reasons for declining, and the totals.
   std::string ToString() const;
 
+  // A Markdown table of the keys that ran, with ops that have the same ones in one row.
+  std::string SupportTable() const;
+
   Tally total;
   // Each case's first failure.
   std::vector<Failure> failures;
@@ -82,5 +85,8 @@ struct Report {
 
 // Not OK if the options name what does not exist. A backend's faults are in the report.
 absl::StatusOr<Report> Run(const Options& options);
+
+// The device to test `backend` on, if the caller has no other wish.
+absl::StatusOr<Device> FirstDeviceOf(std::string_view backend);
 
 }  // namespace tenon::conformance

@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <numeric>
+
+#include "tenon/core/kernel_registration.h"
+#include "tenon/kernels/functors/bad_data.h"
+#include "tenon/kernels/functors/bin_rule.h"
+#include "tenon/kernels/functors/edge_list.h"
+#include "tenon/kernels/reference/backend.h"
+#include "tenon/kernels/reference/internal/elements.h"
+
+namespace tenon::internal::reference {
+namespace {
+
+// Elements [begin, end) of x, and the row of `counts` that they go to.
+struct Slice {
+  int64_t begin;
+  int64_t end;
+  int64_t first_count;
+};
+
+template <typename Visit>
+void ForEachSlice(const Tensor& x, const Tensor& counts, const Visit& visit) {
+  const int64_t bins = counts.shape().back();
+  const int64_t slices = counts.numel() / bins;
+  const int64_t size = x.numel() / slices;
+  for (int64_t i = 0; i < slices; ++i) visit(Slice{i * size, (i + 1) * size, i * bins});
+}
+
+template <typename C>
+std::optional<DataRange> FiniteRange(const Tensor& x, Slice slice) {
+  std::optional<DataRange> range;
+  for (int64_t i = slice.begin; i < slice.end; ++i) {
+    const Scalar value = Read<C>(x, i);
+    if (!std::isfinite(value.To<double>())) continue;
+    if (!range) range = {value, value};
+    range = {std::min(range->min, value), std::max(range->max, value)};
+  }
+  return range;
+}
+
+// `bin_of(i)` is element i's bin, or the number of bins if it is not counted.
+void Count(Slice slice, absl::FunctionRef<int64_t(int64_t)> bin_of, const Tensor* weight,
+           Tensor* counts) {
+  const int64_t bins = counts->shape().back();
+  for (int64_t bin = 0; bin < bins; ++bin) Write(counts, slice.first_count + bin, 0.0);
+  for (int64_t i = slice.begin; i < slice.end; ++i) {
+    const int64_t bin = bin_of(i);
+    if (bin == bins) continue;
+    const int64_t at = slice.first_count + bin;
+    Write(counts, at,
+          Read<double>(*counts, at) + (weight != nullptr ? Read<double>(*weight, i) : 1));
+  }
+}
+
+template <typename Rule>
+void ToDensity(const Rule& rule, Slice slice, Tensor* counts) {
+  const int64_t bins = counts->shape().back();
+  double* row = counts->mutable_data<double>() + slice.first_count;
+  const double total = std::accumulate(row, row + bins, 0.0);
+  for (int64_t bin = 0; bin < bins; ++bin) row[bin] = rule.Density(bin, row[bin], total);
+}
+
+template <typename T>
+absl::Status HistogramKernel(const CpuContext& /*ctx*/, const Tensor& x, const Tensor* weight,
+                             int64_t bins, Scalar min, Scalar max, bool density,
+                             int64_t /*batch_dims*/, Tensor* counts) {
+  using C = ComputeType<T>;
+  ForEachSlice(x, *counts, [&](Slice slice) {
+    const BinRule rule =
+        RuleFor(x.dtype(), {bins, min, max}, [&] { return FiniteRange<C>(x, slice); });
+    Count(slice, [&](int64_t i) { return rule.BinOf(Read<C>(x, i)); }, weight, counts);
+    if (density) ToDensity(rule, slice, counts);
+  });
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status HistogramEdgesKernel(const CpuContext& /*ctx*/, const Tensor& x, int64_t bins,
+                                  Scalar min, Scalar max, Tensor* edges) {
+  const BinRule rule = RuleFor(x.dtype(), {bins, min, max},
+                               [&] { return FiniteRange<ComputeType<T>>(x, {0, x.numel(), 0}); });
+  for (int64_t i = 0; i <= bins; ++i) Write(edges, i, rule.edges()[i]);
+  return absl::OkStatus();
+}
+
+template <typename C>
+absl::Status CountByEdges(const CpuContext& ctx, const Tensor& x, const Tensor& edges,
+                          const Tensor* weight, bool density, Tensor* counts) {
+  const int64_t bins = edges.numel() - 1;
+  TENON_ASSIGN_OR_RETURN(C * edge, ctx.Scratch<C>(bins + 1));
+  for (int64_t i = 0; i <= bins; ++i) edge[i] = Read<C>(edges, i);
+  const EdgeList<C> list{edge, bins};
+  for (int64_t i = 0; i < bins; ++i) {
+    if (!list.IsOrderedAt(i)) return UnorderedEdgesError(i);
+  }
+  const auto bin_of = [&](int64_t i) -> int64_t {
+    const C value = Read<C>(x, i);
+    if (!std::isfinite(value) || value < edge[0] || value > edge[bins]) return bins;
+    return std::upper_bound(edge, edge + bins, value) - edge - 1;
+  };
+  ForEachSlice(x, *counts, [&](Slice slice) {
+    Count(slice, bin_of, weight, counts);
+    if (density) ToDensity(list, slice, counts);
+  });
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status HistogramByEdgesKernel(const CpuContext& ctx, const Tensor& x, const Tensor& edges,
+                                    const Tensor* weight, bool density, int64_t /*batch_dims*/,
+                                    const EdgeComparison& comparison, Tensor* counts) {
+  const auto count =
+      VisitDType(comparison.dtype, []<typename U>() { return CountByEdges<ComputeType<U>>; });
+  return count(ctx, x, edges, weight, density, counts);
+}
+
+template <typename T>
+absl::Status BincountKernel(const CpuContext& ctx, const Tensor& x, const Tensor* weight,
+                            int64_t minlength, Tensor* counts) {
+  const Slice all{0, x.numel(), 0};
+  int64_t length = minlength;
+  if (const std::optional<DataRange> range = FiniteRange<T>(x, all)) {
+    TENON_ASSIGN_OR_RETURN(length, BincountLength(range->min, range->max, minlength));
+  }
+  const DType dtype = weight != nullptr ? DType::kFloat64 : DType::kInt64;
+  TENON_ASSIGN_OR_RETURN(*counts, ctx.device_context().Empty({length}, dtype));
+  Count(all, [&](int64_t i) { return Read<int64_t>(x, i); }, weight, counts);
+  return absl::OkStatus();
+}
+
+TENON_REGISTER_KERNEL(histogram, kReference, kAnyLayout, HistogramKernel, TENON_NUMERIC_TYPES);
+TENON_REGISTER_KERNEL(histogram_edges, kReference, kAnyLayout, HistogramEdgesKernel,
+                      TENON_NUMERIC_TYPES);
+TENON_REGISTER_KERNEL(histogram_by_edges, kReference, kAnyLayout, HistogramByEdgesKernel,
+                      TENON_NUMERIC_TYPES);
+TENON_REGISTER_KERNEL(bincount, kReference, kAnyLayout, BincountKernel, TENON_INTEGER_TYPES);
+
+}  // namespace
+}  // namespace tenon::internal::reference

@@ -1,0 +1,189 @@
+// Walks the registry, and runs each key's table.
+#include "tenon/tools/conformance/conformance.h"
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "absl/strings/str_join.h"
+#include "tenon/core/backend_preference.h"
+#include "tenon/core/internal/guard.h"
+#include "tenon/core/kernel_factory.h"
+#include "tenon/core/trace.h"
+#include "tenon/tools/conformance/internal/case_runner.h"
+#include "tenon/tools/conformance/internal/tables.h"
+
+namespace tenon::conformance {
+namespace {
+
+using internal::Arrangement;
+using internal::CaseRunner;
+
+// FNV-1a, so that a case has the same data in every build, whatever else is run.
+Random RandomFor(uint64_t seed, std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325 ^ seed;
+  for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001B3;
+  return Random(hash);
+}
+
+// The kernel's own words, out of dispatch's error.
+std::string ReasonIn(std::string_view message) {
+  constexpr std::string_view kBefore = " declined: ";
+  const size_t start = message.find(kBefore);
+  if (start == std::string_view::npos) return "no kernel takes the call's dtypes";
+  message.remove_prefix(start + kBefore.size());
+  return std::string(message.substr(0, message.find("; ")));
+}
+
+class Walk {
+ public:
+  explicit Walk(const Options& options) : options_(options), tables_(options.tables) {
+    internal::AddElementwiseTables(tables_);
+    internal::AddHistogramTables(tables_);
+    internal::AddPoolingTables(tables_);
+  }
+
+  absl::StatusOr<Report> Run() && {
+    TENON_RETURN_IF_ERROR(FindKeys());
+    std::map<std::string, std::set<DType>> dtypes;
+    for (const KeyReport& key : report_.keys) dtypes[key.op].insert(key.key.dtype);
+    // Other threads' calls reach the hook too, and may outlast this walk.
+    const ScopedTrace trace([this, thread = std::this_thread::get_id()](const TraceEvent& event) {
+      if (std::this_thread::get_id() == thread) Record(event);
+    });
+    size_t done = 0;
+    for (const auto& [name, own_dtypes] : dtypes) {
+      TENON_ASSIGN_OR_RETURN(const Op* op, FindOp(name));
+      Tally tally;
+      for (const DType dtype : own_dtypes) RunTables(*op, dtype, tally);
+      report_.total.passed += tally.passed;
+      report_.total.declined += tally.declined;
+      report_.total.failed += tally.failed;
+      if (options_.progress) options_.progress(name, ++done, dtypes.size(), tally);
+    }
+    if (options_.only_case.empty()) return std::move(report_);
+    if (!found_case_) {
+      return InvalidArgument("there is no case '", options_.only_case,
+                             "'; a case is named as dtype/name, such as float32/large");
+    }
+    std::erase_if(report_.keys, [](const KeyReport& key) { return key.runs == 0; });
+    return std::move(report_);
+  }
+
+ private:
+  absl::Status FindKeys() {
+    TENON_ASSIGN_OR_RETURN(const Device first, FirstDeviceOf(options_.backend));
+    if (first.kind() != options_.device.kind()) {
+      return InvalidArgument("the device is ", options_.device, ", but backend '", options_.backend,
+                             "' runs on ", first.kind());
+    }
+    for (const KernelInfo& kernel : Kernels()) {
+      const bool wanted = options_.ops.empty() || std::ranges::count(options_.ops, kernel.op) > 0;
+      if (wanted && kernel.key.backend == options_.backend) {
+        report_.keys.push_back({std::string(kernel.op), kernel.key});
+      }
+    }
+    for (const std::string& op : options_.ops) {
+      TENON_RETURN_IF_ERROR(FindOp(op).status());
+      if (std::ranges::count(report_.keys, op, &KeyReport::op) == 0) {
+        return InvalidArgument("backend '", options_.backend, "' has no kernel for ", op);
+      }
+    }
+    return RegistrationStatus();
+  }
+
+  // No kernel is called for outputs that are all empty, so such a call tests no key.
+  void Record(const TraceEvent& event) {
+    const auto has_values = [](const Tensor* out) { return out->numel() != 0; };
+    if (event.op != running_op_ || std::ranges::none_of(event.outputs, has_values)) return;
+    for (KeyReport& key : report_.keys) {
+      if (key.key.dtype == event.kernel.dtype && key.op == event.op && key.key == event.kernel)
+        ++key.runs;
+    }
+  }
+
+  void RunTables(const Op& op, DType dtype, Tally& tally) {
+    const std::string prefix = absl::StrCat(dtype, "/");
+    if (!options_.only_case.empty() && !options_.only_case.starts_with(prefix)) return;
+    Random random = RandomFor(options_.seed, absl::StrCat(op.name(), prefix));
+    // Each op and dtype starts elsewhere, so that quick runs pair each case with each arrangement.
+    size_t turn = RandomFor(options_.seed + 1, absl::StrCat(op.name(), prefix))();
+    const auto [begin, end] = tables_.equal_range(std::string(op.name()));
+    for (auto table = begin; table != end; ++table) {
+      for (const Case& test : table->second(dtype, random)) {
+        const std::string name = prefix + test.name;
+        if (!options_.only_case.empty() && name != options_.only_case) continue;
+        if (options_.quick && test.name.starts_with(internal::kLarge) && SizeOf(dtype) != 4)
+          continue;
+        found_case_ = true;
+        RunCase(op, test, name, turn++, tally);
+      }
+    }
+  }
+
+  void RunCase(const Op& op, const Case& test, const std::string& name, size_t turn, Tally& tally) {
+    const absl::StatusOr<CaseRunner> runner =
+        CaseRunner::Make(op, test, options_.backend, options_.device);
+    if (!runner.ok()) return Fail(op, name, std::string(runner.status().message()), "", tally);
+    std::vector<const Arrangement*> arrangements;
+    for (const Arrangement& arrangement : internal::Arrangements()) {
+      if (runner->Suits(arrangement)) arrangements.push_back(&arrangement);
+    }
+    if (options_.quick) arrangements = {arrangements[turn % arrangements.size()]};
+    const std::vector<Setting> as_it_is{{"", [] {}}};
+    for (const Setting& setting : options_.settings.empty() ? as_it_is : options_.settings) {
+      setting.apply();
+      for (const Arrangement* arrangement : arrangements) {
+        running_op_ = op.name();
+        const absl::Status status = runner->Run(*arrangement, RandomFor(options_.seed, name));
+        running_op_ = {};
+        if (status.ok()) {
+          ++tally.passed;
+        } else if (absl::IsUnimplemented(status)) {
+          ++tally.declined;
+          ++report_.declines[ReasonIn(status.message())];
+        } else {
+          Fail(op, name, absl::StrCat(arrangement->name, ": ", status.message()), setting.flag,
+               tally);
+        }
+      }
+    }
+  }
+
+  void Fail(const Op& op, const std::string& name, std::string what, std::string_view flag,
+            Tally& tally) {
+    ++tally.failed;
+    std::vector<Failure>& failures = report_.failures;
+    if (!failures.empty() && failures.back().op == op.name() && failures.back().case_name == name) {
+      return;
+    }
+    std::string replay = absl::StrCat(options_.command, " --backend=", options_.backend, " ",
+                                      op.name(), " --case=", name);
+    if (!options_.device.is_host()) absl::StrAppend(&replay, " --device=", options_.device);
+    if (options_.seed != 0) absl::StrAppend(&replay, " --seed=", options_.seed);
+    if (!flag.empty()) absl::StrAppend(&replay, " ", flag);
+    failures.push_back({std::string(op.name()), name, std::move(what), std::move(replay)});
+  }
+
+  const Options& options_;
+  internal::Tables tables_;
+  Report report_;
+  std::string_view running_op_;  // Empty while the kit makes calls of its own.
+  bool found_case_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<Device> FirstDeviceOf(std::string_view backend) {
+  for (const KernelInfo& kernel : Kernels()) {
+    if (kernel.key.backend == backend) return Device::Parse(kernel.device_kind);
+  }
+  return InvalidArgument("the backend is '", backend, "', but must be one of ",
+                         absl::StrJoin(BackendPreference(), ", "));
+}
+
+absl::StatusOr<Report> Run(const Options& options) {
+  return tenon::internal::NoThrow([&] { return Walk(options).Run(); });
+}
+
+}  // namespace tenon::conformance

@@ -1,0 +1,60 @@
+// One case on one backend, in one arrangement of memory and threads at a time.
+#pragma once
+
+#include "tenon/core/op.h"
+#include "tenon/tools/conformance/internal/host_doubles.h"
+
+namespace tenon::conformance::internal {
+
+struct Arrangement {
+  enum class Out : uint8_t { kAllocated, kGiven, kInPlace };
+
+  std::string_view name;
+  Placement first_input;
+  Placement other_inputs;
+  Placement outputs;
+  Out out = Out::kGiven;
+  int threads = 0;  // 0 for the default pool.
+  // Broadcast operands get the output's shape, through zero strides.
+  bool expands = false;
+};
+
+absl::Span<const Arrangement> Arrangements();
+
+class CaseRunner {
+ public:
+  // Runs the reference. Not OK if that does not do what the case expects.
+  static absl::StatusOr<CaseRunner> Make(const Op& op, const Case& test, std::string_view backend,
+                                         Device device);
+
+  // False for an arrangement that could show nothing new on this case.
+  bool Suits(const Arrangement& arrangement) const;
+
+  // kUnimplemented if the backend declined, and any other error for a failure.
+  absl::Status Run(const Arrangement& arrangement, Random random) const;
+
+ private:
+  struct Arguments;
+
+  CaseRunner(const Op& op, const Case& test, std::string_view backend, Device device)
+      : op_(op), case_(test), backend_(backend), device_(device) {}
+
+  absl::Status RunReference();
+  // The input that the output can take the place of, or -1.
+  int InPlaceInput() const;
+
+  absl::Status Arrange(const Arrangement& arrangement, Random& random, Arguments& arguments) const;
+  absl::Status CheckRefusal(const absl::Status& status, const Arguments& arguments) const;
+  absl::StatusOr<std::vector<Tensor>> Results(const Arrangement& arrangement, Random random,
+                                              Allocator* allocator) const;
+
+  const Op& op_;
+  const Case& case_;
+  std::string_view backend_;
+  Device device_;
+  // For a call that is refused for its data, zeros of the right shapes where those are known.
+  std::vector<Tensor> expected_;
+  std::vector<Tensor> magnitudes_;
+};
+
+}  // namespace tenon::conformance::internal

@@ -1,0 +1,72 @@
+#include "tenon/tools/conformance/internal/compare.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "tenon/tools/conformance/samples.h"
+
+namespace tenon::conformance::internal {
+namespace {
+
+uint64_t BitsAt(const Tensor& tensor, int64_t index) {
+  const int size = SizeOf(tensor.dtype());
+  uint64_t bits = 0;
+  std::memcpy(&bits, static_cast<const std::byte*>(tensor.data()) + index * size, size);
+  return bits;
+}
+
+bool FloatsMatch(const Tensor& got, const Tensor& expected, int64_t index, Match match,
+                 const Tensor& magnitudes) {
+  const auto a = ElementAt(got, index).To<double>();
+  const auto b = ElementAt(expected, index).To<double>();
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b);
+  if (match == Match::kExactly || match == Match::kButForZeroSigns) {
+    return match == Match::kButForZeroSigns && a == b;
+  }
+  // Floats of one sign are ordered as their bits are; those of two signs come out far apart.
+  const uint64_t got_bits = BitsAt(got, index);
+  const uint64_t expected_bits = BitsAt(expected, index);
+  const uint64_t ulps = std::max(got_bits, expected_bits) - std::min(got_bits, expected_bits);
+  if (IsHalf(got.dtype()) && ulps <= kHalfRoundingUlps) return true;
+  if (match == Match::kToRounding) return !IsHalf(got.dtype()) && ulps <= kRoundingUlps;
+  const double scale = std::abs(ElementAt(magnitudes, index).To<double>());
+  return std::isfinite(a - b) && std::abs(a - b) <= SumTolerance(got.dtype()) * scale;
+}
+
+std::string PositionOf(IntSpan shape, int64_t index) {
+  Dims position(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    position[axis] = index % shape[axis];
+  }
+  return ToString(position);
+}
+
+std::string Show(const Tensor& tensor, int64_t index) {
+  const uint64_t bits = BitsAt(tensor, index);
+  if (tensor.dtype() == DType::kBool && bits > 1) return absl::StrCat("the byte ", bits);
+  return ElementAt(tensor, index).ToString();
+}
+
+}  // namespace
+
+std::optional<std::string> FindDifference(const Tensor& got, const Tensor& expected, Match match,
+                                          const Tensor& magnitudes) {
+  if (got.dtype() != expected.dtype() || got.shape() != expected.shape()) {
+    return absl::StrCat(" is ", got.meta(), ", but the reference gives ", expected.meta());
+  }
+  if (std::memcmp(got.data(), expected.data(), got.numel() * SizeOf(got.dtype())) == 0) {
+    return std::nullopt;
+  }
+  for (int64_t i = 0; i < got.numel(); ++i) {
+    if (BitsAt(got, i) == BitsAt(expected, i)) continue;
+    if (IsFloating(got.dtype()) && FloatsMatch(got, expected, i, match, magnitudes)) continue;
+    const uint64_t all_bits = ~uint64_t{0} >> (64 - 8 * SizeOf(got.dtype()));
+    const bool is_poison = (BitsAt(got, i) ^ BitsAt(expected, i)) == all_bits;
+    return absl::StrCat(PositionOf(got.shape(), i),
+                        is_poison ? " was left unwritten" : " is " + Show(got, i),
+                        ", but the reference gives ", Show(expected, i));
+  }
+  return std::nullopt;
+}
+
+}  // namespace tenon::conformance::internal
