@@ -11,10 +11,16 @@ void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, 
   // Other libraries' bools may hold any byte, which C++'s may not.
   using Stored = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
   const auto convert = [](Stored value) { return Convert<To>(Convert<From>(value)); };
-  const auto* __restrict in = static_cast<const Stored*>(from);
-  auto* __restrict out = static_cast<To*>(to);
+  const auto* in = static_cast<const Stored*>(from);
+  auto* out = static_cast<To*>(to);
   if (to_step == 1 && from_step == 1) {
-    for (int64_t i = 0; i < count; ++i) out[i] = convert(in[i]);
+    if constexpr (std::is_same_v<Stored, To>) {
+      std::copy_n(in, count, out);
+    } else {
+      // A cast in place reads each element before it writes that same one.
+#pragma omp simd
+      for (int64_t i = 0; i < count; ++i) out[i] = convert(in[i]);
+    }
   } else if (to_step == 1 && from_step == 0) {
     std::fill_n(out, count, convert(*in));
   } else {
@@ -35,6 +41,11 @@ void BlockCopier::operator()(const void* from, BlockSteps from_steps, void* to, 
   if (from_steps.row == from_steps.column * columns && to_steps.row == to_steps.column * columns) {
     return convert_(from, from_steps.column, to, to_steps.column, rows * columns);
   }
+  if (transpose_ != nullptr && from_steps.column != 1 && from_steps.row == 1 &&
+      to_steps.column == 1 &&
+      transpose_(from, from_steps.column, to, to_steps.row, rows, columns)) {
+    return;
+  }
   // A call for every few elements costs more than a strided run down each column.
   constexpr int64_t kShortRow = 12;
   if (columns < kShortRow && rows > columns) {
@@ -49,7 +60,7 @@ void BlockCopier::operator()(const void* from, BlockSteps from_steps, void* to, 
   }
 }
 
-void CopyOnHost(const CpuContext& ctx, const Tensor& from, Tensor* to) {
+void CopyOnHost(const CpuContext& ctx, const Tensor& from, Tensor* to, const BlockCopier& copy) {
   constexpr int64_t kTileElements = 4096;
   constexpr int64_t kTransposedSide = 64;
   constexpr int64_t kElementsPerWorker = 1 << 16;
@@ -58,7 +69,6 @@ void CopyOnHost(const CpuContext& ctx, const Tensor& from, Tensor* to) {
   const int64_t columns = std::min(widest, nest[0].size);
   const Tiling<2> tiling(nest, kTileElements / columns, columns);
 
-  const BlockCopier copy(FindRunConverter(from.dtype(), to->dtype()), from.dtype(), to->dtype());
   const auto* source = static_cast<const std::byte*>(from.data());
   auto* target = static_cast<std::byte*>(to->mutable_data());
   const auto copy_tile = [&](const Tile<2>& tile) {

@@ -62,7 +62,8 @@ class HostRuntime final : public DeviceRuntime {
   }
 
   absl::Status Copy(const DeviceContext& ctx, const Tensor& from, Tensor* to) override {
-    CopyOnHost(CpuContext(ctx), from, to);
+    CopyOnHost(CpuContext(ctx), from, to,
+               {FindRunConverter(from.dtype(), to->dtype()), from.dtype(), to->dtype()});
     return absl::OkStatus();
   }
 

@@ -1,7 +1,10 @@
+#include <functional>
 #include <numeric>
 
 #include "tenon/core/kernel_registration.h"
+#include "tenon/kernels/cpu/internal/edge_search.h"
 #include "tenon/kernels/cpu/internal/slice_counter.h"
+#include "tenon/kernels/functors/bad_data.h"
 
 namespace tenon::internal {
 namespace {
@@ -10,12 +13,13 @@ constexpr int64_t kValuesPerWorker = 1 << 15;
 
 // Threads take whole slices where there are plenty, and otherwise share each slice.
 struct Schedule {
-  Schedule(const CpuContext& ctx, const Tensor& x, bool weighted, int64_t bins,
+  Schedule(const CpuContext& ctx, const Tensor& x, bool weighted, bool even_bins,
            const Tensor& counts)
-      : slices(counts.numel() / bins),
+      : bins(counts.shape().back()),
+        slices(counts.numel() / bins),
         slice_size(x.numel() / slices),
         slice_workers(SliceWorkers(ctx, x)),
-        counting(x.dtype(), slice_size, bins, weighted,
+        counting(x.dtype(), slice_size, bins, weighted, even_bins,
                  slice_workers > 1 ? 1 : ctx.WorkersFor(slice_size, kValuesPerWorker)) {}
 
   int SliceWorkers(const CpuContext& ctx, const Tensor& x) const {
@@ -27,43 +31,77 @@ struct Schedule {
 
   size_t scratch_bytes() const { return slice_workers * counting.bytes(); }
 
+  int64_t bins;
   int64_t slices;
   int64_t slice_size;
   int slice_workers;
   CountingPlan counting;
 };
 
-void ToDensity(const BinRule& rule, double* counts) {
-  const double total = std::accumulate(counts, counts + rule.bins(), 0.0);
-  for (int64_t bin = 0; bin < rule.bins(); ++bin)
-    counts[bin] = rule.Density(bin, counts[bin], total);
-}
+// What every histogram op counts, and how.
+struct Counted {
+  const Tensor& x;
+  const Tensor* weight;
+  bool density;
+  int64_t batch_dims;
+};
+
+using Density = absl::FunctionRef<double(int64_t bin, double count, double total)>;
 
 template <typename Total>
-absl::Status CountSlices(const CpuContext& ctx, const Tensor& x, const Tensor* weight,
-                         const HistogramRequest& request, bool density, int64_t batch_dims,
-                         Tensor* counts) {
-  auto* totals = counts->mutable_data<Total>();
-  if (x.numel() == 0) {
-    std::fill_n(totals, counts->numel(), density ? std::numeric_limits<Total>::quiet_NaN() : 0);
-    return absl::OkStatus();
+void ToDensity(Density density, int64_t bins, Total* counts) {
+  if constexpr (std::is_same_v<Total, double>) {
+    const double total = std::accumulate(counts, counts + bins, 0.0);
+    for (int64_t bin = 0; bin < bins; ++bin) counts[bin] = density(bin, counts[bin], total);
   }
-  const Schedule schedule(ctx, x, weight != nullptr, request.bins, *counts);
-  TENON_ASSIGN_OR_RETURN(std::byte * scratch, ctx.Scratch<std::byte>(schedule.scratch_bytes()));
-  const SliceReader reader(x, weight, batch_dims);
-  ctx.ParallelFor(
-      schedule.slice_workers, schedule.slices, [&](int worker, int64_t begin, int64_t end) {
-        for (int64_t slice = begin; slice < end; ++slice) {
-          Total* row = totals + slice * request.bins;
-          std::fill_n(row, request.bins, 0);
-          const BinRule rule = CountSlice(ctx, schedule.counting, reader, slice, request,
-                                          scratch + worker * schedule.counting.bytes(), row);
-          if constexpr (std::is_same_v<Total, double>) {
-            if (density) ToDensity(rule, row);
-          }
-        }
-      });
-  return absl::OkStatus();
+}
+
+// Calls `count(plan, reader, slice, scratch, row)` on each slice, with its row cleared.
+template <typename CountSlice>
+absl::Status CountSlices(const CpuContext& ctx, const Counted& counted, bool even_bins,
+                         Tensor* counts, const CountSlice& count) {
+  const auto into = [&]<typename Total>(Total* totals) -> absl::Status {
+    if (counted.x.numel() == 0) {
+      std::fill_n(totals, counts->numel(),
+                  counted.density ? std::numeric_limits<Total>::quiet_NaN() : 0);
+      return absl::OkStatus();
+    }
+    const Schedule schedule(ctx, counted.x, counted.weight != nullptr, even_bins, *counts);
+    TENON_ASSIGN_OR_RETURN(std::byte * scratch, ctx.Scratch<std::byte>(schedule.scratch_bytes()));
+    const SliceReader reader(counted.x, counted.weight, counted.batch_dims);
+    ctx.ParallelFor(schedule.slice_workers, schedule.slices,
+                    [&](int worker, int64_t begin, int64_t end) {
+                      for (int64_t slice = begin; slice < end; ++slice) {
+                        Total* row = totals + slice * schedule.bins;
+                        std::fill_n(row, schedule.bins, 0);
+                        count(schedule.counting, reader, slice,
+                              scratch + worker * schedule.counting.bytes(), row);
+                      }
+                    });
+    return absl::OkStatus();
+  };
+  return counts->dtype() == DType::kInt64 ? into(counts->mutable_data<int64_t>())
+                                          : into(counts->mutable_data<double>());
+}
+
+absl::Status CountInEvenBins(const CpuContext& ctx, const Counted& counted,
+                             const HistogramRequest& request, Tensor* counts) {
+  const auto count = [&](const CountingPlan& plan, const SliceReader& reader, int64_t slice,
+                         std::byte* scratch, auto* row) {
+    const BinRule rule = CountSlice(ctx, plan, reader, slice, request, scratch, row);
+    if (counted.density) ToDensity(std::bind_front(&BinRule::Density, &rule), rule.bins(), row);
+  };
+  return CountSlices(ctx, counted, /*even_bins=*/true, counts, count);
+}
+
+absl::Status CountInFoundBins(const CpuContext& ctx, const Counted& counted, BinFinder finder,
+                              Density density, Tensor* counts) {
+  const auto count = [&](const CountingPlan& plan, const SliceReader& reader, int64_t slice,
+                         std::byte* scratch, auto* row) {
+    CountFound(ctx, plan, reader, slice, finder, scratch, row);
+    if (counted.density) ToDensity(density, plan.slots, row);
+  };
+  return CountSlices(ctx, counted, /*even_bins=*/false, counts, count);
 }
 
 // Values are converted in blocks to the type they are binned in, so no loop here depends on T.
@@ -71,14 +109,14 @@ template <typename T>
 absl::Status HistogramKernel(const CpuContext& ctx, const Tensor& x, const Tensor* weight,
                              int64_t bins, Scalar min, Scalar max, bool density, int64_t batch_dims,
                              Tensor* counts) {
-  const auto count = counts->dtype() == DType::kInt64 ? CountSlices<int64_t> : CountSlices<double>;
-  return count(ctx, x, weight, {bins, min, max}, density, batch_dims, counts);
+  return CountInEvenBins(ctx, {x, weight, density, batch_dims}, {bins, min, max}, counts);
 }
 
-size_t HistogramScratch(const CpuContext& ctx, const Tensor& x, const Tensor* weight, int64_t bins,
-                        Scalar /*min*/, Scalar /*max*/, bool /*density*/, int64_t /*batch_dims*/,
-                        Tensor* counts) {
-  return ScratchFootprint(Schedule(ctx, x, weight != nullptr, bins, *counts).scratch_bytes());
+size_t HistogramScratch(const CpuContext& ctx, const Tensor& x, const Tensor* weight,
+                        int64_t /*bins*/, Scalar /*min*/, Scalar /*max*/, bool /*density*/,
+                        int64_t /*batch_dims*/, Tensor* counts) {
+  return ScratchFootprint(
+      Schedule(ctx, x, weight != nullptr, /*even_bins=*/true, *counts).scratch_bytes());
 }
 
 void WriteEdges(const CpuContext& ctx, const Tensor& x, const HistogramRequest& request,
@@ -97,6 +135,65 @@ absl::Status HistogramEdgesKernel(const CpuContext& ctx, const Tensor& x, int64_
   return absl::OkStatus();
 }
 
+template <typename C>
+absl::Status CountByEdges(const CpuContext& ctx, const Counted& counted, const Tensor& given,
+                          Tensor* counts) {
+  TENON_ASSIGN_OR_RETURN(Tensor edges,
+                         ctx.device_context().ScratchTensor(given.shape(), kDTypeOf<C>));
+  TENON_RETURN_IF_ERROR(ctx.device_context().Copy(given, &edges));
+  const EdgeList<C> list{edges.data<C>(), edges.numel() - 1};
+  for (int64_t i = 0; i < list.bins; ++i) {
+    if (!list.IsOrderedAt(i)) return UnorderedEdgesError(i);
+  }
+  const auto search = [list](const void* values, int64_t count, int32_t* slots) {
+    SearchEdges(list, static_cast<const C*>(values), count, slots);
+  };
+  const auto density = [list](int64_t bin, double count, double total) {
+    return list.Density(bin, count, total);
+  };
+  return CountInFoundBins(ctx, counted, {kDTypeOf<C>, search}, density, counts);
+}
+
+template <typename T>
+absl::Status HistogramByEdgesKernel(const CpuContext& ctx, const Tensor& x, const Tensor& edges,
+                                    const Tensor* weight, bool density, int64_t batch_dims,
+                                    const EdgeComparison& comparison, Tensor* counts) {
+  const auto count =
+      VisitDType(comparison.dtype, []<typename U>() { return CountByEdges<ComputeType<U>>; });
+  return count(ctx, {x, weight, density, batch_dims}, edges, counts);
+}
+
+size_t HistogramByEdgesScratch(const CpuContext& ctx, const Tensor& x, const Tensor& edges,
+                               const Tensor* weight, const EdgeComparison& comparison,
+                               Tensor* counts) {
+  return ScratchFootprint(edges.numel() * SizeOf(comparison.dtype)) +
+         ScratchFootprint(
+             Schedule(ctx, x, weight != nullptr, /*even_bins=*/false, *counts).scratch_bytes());
+}
+
+absl::Status Bincount(const CpuContext& ctx, const Tensor& x, const Tensor* weight, int64_t length,
+                      Tensor* counts) {
+  if (x.numel() != 0) {
+    const int workers = ctx.WorkersFor(x.numel(), kValuesPerWorker);
+    const DataRange range =
+        FindRange(ctx, workers, SliceReader(x, nullptr, 0), 0).value_or(DataRange{});
+    TENON_ASSIGN_OR_RETURN(length, BincountLength(range.min, range.max, length));
+  }
+  const DType dtype = weight != nullptr ? DType::kFloat64 : DType::kInt64;
+  TENON_ASSIGN_OR_RETURN(*counts, ctx.device_context().Empty({length}, dtype));
+  return CountInEvenBins(ctx, {x, weight, false, 0}, {length, 0, length}, counts);
+}
+
+template <typename T>
+absl::Status BincountKernel(const CpuContext& ctx, const Tensor& x, const Tensor* weight,
+                            int64_t minlength, Tensor* counts) {
+  return Bincount(ctx, x, weight, minlength, counts);
+}
+
+TENON_REGISTER_KERNEL(histogram_by_edges, kCpu, kAnyLayout, HistogramByEdgesKernel,
+                      TENON_NUMERIC_TYPES)
+    .Scratch(HistogramByEdgesScratch);
+TENON_REGISTER_KERNEL(bincount, kCpu, kAnyLayout, BincountKernel, TENON_INTEGER_TYPES);
 TENON_REGISTER_KERNEL(histogram, kCpu, kAnyLayout, HistogramKernel, TENON_NUMERIC_TYPES)
     .Scratch(HistogramScratch);
 TENON_REGISTER_KERNEL(histogram_edges, kCpu, kAnyLayout, HistogramEdgesKernel, TENON_NUMERIC_TYPES);

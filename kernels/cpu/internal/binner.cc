@@ -44,8 +44,9 @@ void Binner::ChooseForWholes() {
   const int128 first = std::max(min, is_signed ? int128(INT64_MIN) : int128(0));
   const int128 last =
       std::min(min + rule_.whole_span(), is_signed ? int128(INT64_MAX) : int128(UINT64_MAX));
-  if (first > last || rule_.whole_span() * rule_.bins() >= int64_t{1} << 50) return;
-  method_ = Method::kWholes;
+  const bool are_units = rule_.whole_span() == rule_.bins() && first == min;
+  if (first > last || (!are_units && rule_.whole_span() * rule_.bins() >= int64_t{1} << 50)) return;
+  method_ = are_units ? Method::kUnits : Method::kWholes;
   wholes_ = {static_cast<int32_t>(rule_.bins()), static_cast<uint64_t>(first),
              static_cast<uint64_t>(last - first), static_cast<double>(first - min),
              static_cast<double>(rule_.whole_span())};
@@ -62,6 +63,8 @@ void Binner::operator()(const void* values, int64_t count, int32_t* slots) const
       return loops_.bin_doubles(edges_, static_cast<const double*>(values), count, slots);
     case Method::kWholes:
       return loops_.bin_wholes(wholes_, static_cast<const uint64_t*>(values), count, slots);
+    case Method::kUnits:
+      return loops_.bin_units(wholes_, static_cast<const uint64_t*>(values), count, slots);
     case Method::kOneByOne:
       if (input_dtype_ == DType::kInt64) return one_by_one(static_cast<const int64_t*>(values));
       if (input_dtype_ == DType::kUInt64) return one_by_one(static_cast<const uint64_t*>(values));

@@ -18,7 +18,7 @@ class Binner {
   void operator()(const void* values, int64_t count, int32_t* slots) const;
 
  private:
-  enum class Method : uint8_t { kFloats, kDoubles, kWholes, kOneByOne };
+  enum class Method : uint8_t { kFloats, kDoubles, kWholes, kUnits, kOneByOne };
 
   void ChooseForEdges();
   void ChooseForWholes();

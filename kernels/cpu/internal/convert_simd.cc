@@ -1,3 +1,4 @@
+// Converting and transposing blocks.
 #include "tenon/kernels/cpu/internal/convert_simd.h"
 
 #include "tenon/core/convert.h"
@@ -13,6 +14,31 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
 namespace {
 
+using Floats = hn::ScalableTag<float>;
+
+template <typename T>
+HWY_INLINE hn::Vec<Floats> LoadFloats(const T* from) {
+  if constexpr (std::is_integral_v<T>) {
+    return hn::ConvertTo(Floats(), LoadWide(from));
+  } else {
+    return LoadWide(from);
+  }
+}
+
+template <typename T>
+HWY_INLINE void StoreFloats(hn::Vec<Floats> values, T* to) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const auto truths =
+        hn::IfThenZeroElse(hn::Eq(values, hn::Zero(Floats())), hn::Set(Floats(), 1));
+    StoreFloats(truths, reinterpret_cast<uint8_t*>(to));
+  } else if constexpr (std::is_integral_v<T>) {  // Both steps saturate.
+    StoreWide(hn::ConvertTo(WideTag<T>(), hn::IfThenZeroElse(hn::IsNaN(values), values)), to);
+  } else {
+    StoreWide(values, to);
+  }
+}
+
+// Through float32, which holds every From.
 template <typename From, typename To>
 void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count) {
   constexpr int64_t kLanes = kComputeLanes<float>;
@@ -20,26 +46,48 @@ void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, 
   auto* out = static_cast<To*>(to);
   int64_t i = 0;
   for (; from_step == 1 && to_step == 1 && i + 2 * kLanes <= count; i += 2 * kLanes) {
-    const auto first = LoadComputed(in + i);
-    const auto second = LoadComputed(in + i + kLanes);
-    if constexpr (std::is_same_v<To, float>) {
-      hn::StoreU(first, ComputeTag<float>(), out + i);
-      hn::StoreU(second, ComputeTag<float>(), out + i + kLanes);
-    } else {
+    const auto first = LoadFloats(in + i);
+    const auto second = LoadFloats(in + i + kLanes);
+    if constexpr (IsHalf(kDTypeOf<To>)) {
       hn::StoreU(RoundToHalves<To>(first, second), Bytes(), reinterpret_cast<uint8_t*>(out + i));
+    } else {
+      StoreFloats(first, out + i);
+      StoreFloats(second, out + i + kLanes);
     }
   }
   for (; i < count; ++i) out[i * to_step] = Convert<To>(in[i * from_step]);
 }
 
-// Interleaving the two halves of n vectors, log n times over, transposes them.
-template <typename T>
-HWY_INLINE void TransposeSquare(const T* from, int64_t from_step, T* to, int64_t to_step) {
-  const hn::Full128<T> d;
-  constexpr int64_t kSide = hn::MaxLanes(d);
-  std::array<hn::Vec<decltype(d)>, kSide> lines;
+template <typename From, typename To>
+RunConverter FindConverter() {
+  constexpr auto kIsNarrowFloat = [](DType t) { return IsFloating(t) && SizeOf(t) <= 4; };
+  constexpr DType kFrom = kDTypeOf<From>;
+  constexpr DType kTo = kDTypeOf<To>;
+  if constexpr (kFrom != kTo &&
+                ((kIsNarrowFloat(kFrom) && SizeOf(kTo) <= 4 && kTo != DType::kUInt32) ||
+                 (IsInteger(kFrom) && SizeOf(kFrom) <= 2 && kIsNarrowFloat(kTo)))) {
+    return ConvertRun<From, To>;
+  } else {
+    return FindRunConverter(kFrom, kTo);
+  }
+}
+
+// Interleaving the two halves of n 16-byte vectors, log n times over, transposes them. A wider `d`
+// does two such squares side by side.
+template <class D, typename T>
+HWY_INLINE void TransposeSquares(D d, const T* from, int64_t from_step, T* to, int64_t to_step) {
+  const hn::Full128<T> square;
+  constexpr int64_t kSide = hn::MaxLanes(square);
+  std::array<hn::Vec<D>, kSide> lines;
 #pragma GCC unroll 16
-  for (int i = 0; i < kSide; ++i) lines[i] = hn::LoadU(d, from + i * from_step);
+  for (int i = 0; i < kSide; ++i) {
+    const auto line = hn::LoadU(square, from + i * from_step);
+    if constexpr (hn::MaxLanes(D()) == kSide) {
+      lines[i] = line;
+    } else {
+      lines[i] = hn::Combine(d, hn::LoadU(square, from + (i + kSide) * from_step), line);
+    }
+  }
 #pragma GCC unroll 4
   for (int round = 1; round < kSide; round *= 2) {
     const auto before = lines;
@@ -53,34 +101,44 @@ HWY_INLINE void TransposeSquare(const T* from, int64_t from_step, T* to, int64_t
   for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], d, to + i * to_step);
 }
 
-template <typename T>
-bool TransposeAs(const void* from, int64_t column_step, void* to, int64_t rows, int64_t columns) {
-  constexpr int64_t kSide = 16 / sizeof(T);
-  if (rows < kSide || columns < kSide) return false;
-  // The last square each way overlaps the one before.
-  for (int64_t next_column = 0; next_column < columns; next_column += kSide) {
-    const int64_t column = std::min(next_column, columns - kSide);
-    for (int64_t next_row = 0; next_row < rows; next_row += kSide) {
-      const int64_t row = std::min(next_row, rows - kSide);
-      TransposeSquare(static_cast<const T*>(from) + column * column_step + row, column_step,
-                      static_cast<T*>(to) + row * columns + column, columns);
+template <typename T, size_t kBytes = 32>
+bool Transpose(const void* from, int64_t column_step, void* to, int64_t row_step, int64_t rows,
+               int64_t columns) {
+  const hn::CappedTag<T, kBytes / sizeof(T)> d;
+  constexpr int64_t kRows = 16 / sizeof(T);
+  constexpr int64_t kColumns = hn::MaxLanes(d);
+  if (rows < kRows || columns < kRows) return false;
+  if (columns < kColumns) return Transpose<T, 16>(from, column_step, to, row_step, rows, columns);
+  // The last squares each way overlap those before.
+  const auto transpose = [&](int64_t next_row, int64_t next_column) HWY_ATTR {
+    const int64_t row = std::min(next_row, rows - kRows);
+    const int64_t column = std::min(next_column, columns - kColumns);
+    TransposeSquares(d, static_cast<const T*>(from) + column * column_step + row, column_step,
+                     static_cast<T*>(to) + row * row_step + column, row_step);
+  };
+  // The inner loop follows the lines that lie further apart, so that few are open at once.
+  if (std::abs(row_step) > std::abs(column_step)) {
+    for (int64_t row = 0; row < rows; row += kRows) {
+      for (int64_t column = 0; column < columns; column += kColumns) transpose(row, column);
+    }
+  } else {
+    for (int64_t column = 0; column < columns; column += kColumns) {
+      for (int64_t row = 0; row < rows; row += kRows) transpose(row, column);
     }
   }
   return true;
 }
 
-bool TransposeBlock(int element_size, const void* from, int64_t column_step, void* to, int64_t rows,
-                    int64_t columns) {
-  constexpr std::array kBySize{TransposeAs<uint8_t>, TransposeAs<uint16_t>, TransposeAs<uint32_t>,
-                               TransposeAs<uint64_t>};
-  return kBySize[std::countr_zero(static_cast<unsigned>(element_size))](from, column_step, to, rows,
-                                                                        columns);
-}
-
-RunConverter FindHalfConverter(DType half, bool widens) {
-  if (half == DType::kFloat16)
-    return widens ? ConvertRun<Float16, float> : ConvertRun<float, Float16>;
-  return widens ? ConvertRun<BFloat16, float> : ConvertRun<float, BFloat16>;
+BlockCopier MakeCopier(DType from, DType to) {
+  constexpr std::array<Transposer, 4> kBySize{Transpose<uint8_t>, Transpose<uint16_t>,
+                                              Transpose<uint32_t>, Transpose<uint64_t>};
+  const RunConverter convert = VisitDType(from, [to]<typename From>() {
+    return VisitDType(to, []<typename To>() { return FindConverter<From, To>(); });
+  });
+  // Bools are not moved as they are, since a copy makes them 0 or 1.
+  const bool moves_bits = from == to && from != DType::kBool;
+  return {convert, from, to,
+          moves_bits ? kBySize[std::countr_zero(static_cast<unsigned>(SizeOf(from)))] : nullptr};
 }
 
 }  // namespace
@@ -90,21 +148,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::internal {
 
-HWY_EXPORT(FindHalfConverter);
-HWY_EXPORT(TransposeBlock);
+HWY_EXPORT(MakeCopier);
 
-bool Transpose(int element_size, const void* from, int64_t column_step, void* to, int64_t rows,
-               int64_t columns) {
-  return TENON_CHOSEN(TransposeBlock)(element_size, from, column_step, to, rows, columns);
-}
-
-BlockCopier MakeBlockCopier(DType from, DType to) {
-  const bool widens = IsHalf(from) && to == DType::kFloat32;
-  const bool narrows = from == DType::kFloat32 && IsHalf(to);
-  return {widens || narrows ? TENON_CHOSEN(FindHalfConverter)(widens ? from : to, widens)
-                            : FindRunConverter(from, to),
-          from, to};
-}
+BlockCopier MakeBlockCopier(DType from, DType to) { return TENON_CHOSEN(MakeCopier)(from, to); }
 
 }  // namespace tenon::internal
 #endif

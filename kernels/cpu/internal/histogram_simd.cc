@@ -100,6 +100,31 @@ void BinWholes(const WholeGrid& shared, const uint64_t* x, int64_t count, int32_
   });
 }
 
+void BinUnits(const WholeGrid& shared, const uint64_t* x, int64_t count, int32_t* slots) {
+  const WholeGrid grid = shared;
+  const hn::ScalableTag<uint64_t> d;
+  const hn::ScalableTag<uint32_t> narrow;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  const auto reach = hn::Set(narrow, static_cast<uint32_t>(grid.reach));
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const auto a = hn::BitCast(narrow, hn::Sub(hn::LoadU(d, x + i), hn::Set(d, grid.first)));
+    const auto b =
+        hn::BitCast(narrow, hn::Sub(hn::LoadU(d, x + i + kLanes), hn::Set(d, grid.first)));
+    const auto low = hn::ConcatEven(narrow, b, a);
+    const auto counted = hn::And(hn::Eq(hn::ConcatOdd(narrow, b, a), hn::Zero(narrow)),
+                                 hn::Eq(hn::Min(low, reach), low));
+    const auto bin = hn::Min(low, hn::Set(narrow, grid.bins - 1));
+    hn::StoreU(hn::IfThenElse(counted, bin, hn::Set(narrow, grid.bins)), narrow,
+               reinterpret_cast<uint32_t*>(slots + i));
+  }
+  for (; i < count; ++i) {
+    const uint64_t offset = x[i] - grid.first;
+    slots[i] =
+        offset > grid.reach ? grid.bins : std::min(static_cast<int32_t>(offset), grid.bins - 1);
+  }
+}
+
 template <typename T>
 void WidenRange(const void* data, int64_t count, void* range_data) {
   const hn::ScalableTag<T> d;
@@ -133,7 +158,7 @@ void WidenRange(const void* data, int64_t count, void* range_data) {
   range[1] = hn::ReduceMax(d, hn::Max(high, other_high));
 }
 
-constexpr HistogramLoops kLoops{BinFloats, BinDoubles, BinWholes};
+constexpr HistogramLoops kLoops{BinFloats, BinDoubles, BinWholes, BinUnits};
 
 const HistogramLoops* BinLoops() { return &kLoops; }
 

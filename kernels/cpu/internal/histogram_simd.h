@@ -35,6 +35,8 @@ struct HistogramLoops {
   void (*bin_floats)(const EdgeGrid& grid, const float* x, int64_t count, int32_t* slots);
   void (*bin_doubles)(const EdgeGrid& grid, const double* x, int64_t count, int32_t* slots);
   void (*bin_wholes)(const WholeGrid& grid, const uint64_t* x, int64_t count, int32_t* slots);
+  // For bins of width 1, of any span, and no lead.
+  void (*bin_units)(const WholeGrid& grid, const uint64_t* x, int64_t count, int32_t* slots);
 };
 
 const HistogramLoops& FindHistogramLoops();

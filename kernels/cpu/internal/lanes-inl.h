@@ -7,6 +7,7 @@
 #endif
 
 #include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/memory.h"
 #include "tenon/kernels/cpu/internal/targets.h"
 // After targets.h.
 #include <hwy/highway.h>
@@ -55,6 +56,35 @@ HWY_INLINE hn::Vec<ComputeTag<T>> LoadComputed(const T* from) {
     return hn::Min(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from)), hn::Set(d, 1));
   } else {
     return hn::LoadU(d, from);
+  }
+}
+
+// A full vector of T in lanes of at least 32 bits, so that each has room for an index beside it.
+template <typename T>
+using WideTag = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, hn::ScalableTag<int32_t>,
+                                   ComputeTag<T>>;
+
+template <typename T>
+HWY_INLINE hn::Vec<WideTag<T>> LoadWide(const T* from) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) < 4) {
+    return hn::PromoteTo(WideTag<T>(), hn::LoadU(hn::Rebind<T, WideTag<T>>(), from));
+  } else {
+    return LoadComputed(from);
+  }
+}
+
+// Floats round to nearest, and integers saturate.
+template <typename T>
+HWY_INLINE void StoreWide(hn::Vec<WideTag<T>> values, T* to) {
+  if constexpr (IsHalf(kDTypeOf<T>)) {
+    const hn::Rebind<uint16_t, WideTag<T>> bits;
+    const auto halves = hn::DemoteTo(hn::Rebind<HighwayHalf<T>, WideTag<T>>(), values);
+    hn::StoreU(hn::BitCast(bits, halves), bits, reinterpret_cast<uint16_t*>(to));
+  } else if constexpr (sizeof(T) < 4) {
+    const hn::Rebind<T, WideTag<T>> narrow;
+    hn::StoreU(hn::DemoteTo(narrow, values), narrow, to);
+  } else {
+    hn::StoreU(values, WideTag<T>(), to);
   }
 }
 

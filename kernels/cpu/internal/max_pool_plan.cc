@@ -2,26 +2,14 @@
 
 #include <utility>
 
-#include "tenon/kernels/cpu/internal/targets.h"
+#include "tenon/kernels/cpu/internal/window_runs.h"
 
 namespace tenon::internal {
 namespace {
 
 constexpr int64_t kTileBytes = 8 << 10;
 
-int64_t Blocks(int64_t items, int64_t block) { return (items + block - 1) / block; }
-
-// At most `most` items a block, evened out so that the last block is not a sliver.
-int64_t EvenBlock(int64_t items, int64_t most) {
-  return Blocks(items, Blocks(items, std::clamp<int64_t>(most, 1, items)));
-}
-
 bool IsIdentity(const WindowAxis& axis) { return axis.kernel == 1 && axis.output == axis.input; }
-
-// Neighbouring tiles both read where their windows overlap; this many keep that to a fraction.
-int64_t WindowsToAmortise(const WindowAxis& axis) {
-  return 4 * (std::min(axis.extent(), axis.input) - 1) / axis.stride;
-}
 
 }  // namespace
 
@@ -64,7 +52,7 @@ MaxPoolPlan::MaxPoolPlan(const PoolWindow& window, DType dtype, bool channels_la
   column_blocks = Blocks(width.output, tile_columns);
 
   // Whole cache lines, with room for vectors that are read or written past the last row.
-  const int64_t line = kMaxVectorBytes / element_size;
+  const int64_t line = kLineBytes / element_size;
   const auto with_slack = [line](int64_t elements) { return (Blocks(elements, line) + 2) * line; };
   depth_buffer = depth.kernel > 1 ? with_slack(read_height * read_pitch) : 0;
   row_buffer = with_slack(tile_planes * tile_rows * row_pitch);

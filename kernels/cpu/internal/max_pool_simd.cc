@@ -117,7 +117,7 @@ class Pass {
   using D = hn::ScalableTag<Lane>;
   using V = hn::Vec<D>;
   static constexpr int64_t kLanes = hn::MaxLanes(D());
-  static constexpr int64_t kLine = kMaxVectorBytes / sizeof(Lane);
+  static constexpr int64_t kLine = kLineBytes / sizeof(Lane);
 
   template <class Body>
   static HWY_INLINE void ForEachRow(const MaxPass& pass, const Body& body) {

@@ -2,43 +2,13 @@
 
 #include <utility>
 
+#include "tenon/kernels/cpu/internal/window_runs.h"
+
 namespace tenon::internal {
 namespace {
 
 // More taps than this across a padded row are first merged in passes of three.
 constexpr int64_t kMostDirectTaps = 6;
-
-struct Range {
-  int64_t size() const { return end - begin; }
-
-  int64_t begin;
-  int64_t end;
-};
-
-Range BlockOf(int64_t index, int64_t block, int64_t items) {
-  return {index * block, std::min(items, (index + 1) * block)};
-}
-
-// The input positions that `windows` can read.
-Range InputsOf(const WindowAxis& axis, Range windows) {
-  return {std::max<int64_t>(axis.Start(windows.begin), 0),
-          std::min(axis.Start(windows.end - 1) + axis.extent(), axis.input)};
-}
-
-// Calls `visit(window, count, taps)` on runs of windows that are clipped alike: those wholly inside
-// the input together, and the others singly.
-template <typename Visit>
-void ForEachRun(const WindowAxis& axis, Range windows, const Visit& visit) {
-  for (int64_t window = windows.begin, count = 0; window < windows.end; window += count) {
-    const WindowAxis::Taps taps = axis.TapsOf(window);
-    count = 1;
-    if (taps.count == axis.kernel) {
-      const int64_t room = axis.input - axis.extent() - taps.first;
-      count = std::min(windows.end - window, (axis.stride == 1 ? room : room / axis.stride) + 1);
-    }
-    visit(window, count, taps);
-  }
-}
 
 // Joins rows that follow each other on both sides into one, so short rows fill whole vectors.
 void RunJoined(MaxPassLoops::Loop loop, MaxPass pass) {
@@ -139,33 +109,35 @@ class TileWorker {
   void PoolHeight(const Rows& source) const {
     const WindowAxis& axis = plan_.height;
     const int64_t pitch = plan_.row_pitch;
-    ForEachRun(axis, rows_, [&](int64_t row, int64_t count, WindowAxis::Taps taps) {
-      RunJoined(source.are_keys ? loops_.keys_to_keys : loops_.values_to_keys,
-                {At(source.data, (taps.first - source.first_row) * source.pitch),
-                 At(rows_buffer_, (row - rows_.begin) * pitch + lead_),
-                 read_count(),
-                 taps.count,
-                 taps.count > 1 ? axis.dilation * source.pitch : 0,
-                 {count, count > 1 ? axis.stride * source.pitch : 0, pitch},
-                 {planes_.size(), in_slice_, rows_.size() * pitch},
-                 source.has_room,
-                 /*reads_input=*/!source.are_keys});
-    });
+    ForEachRun(axis, rows_, {0, axis.input},
+               [&](int64_t row, int64_t count, WindowAxis::Taps taps) {
+                 RunJoined(source.are_keys ? loops_.keys_to_keys : loops_.values_to_keys,
+                           {At(source.data, (taps.first - source.first_row) * source.pitch),
+                            At(rows_buffer_, (row - rows_.begin) * pitch + lead_),
+                            read_count(),
+                            taps.count,
+                            taps.count > 1 ? axis.dilation * source.pitch : 0,
+                            {count, count > 1 ? axis.stride * source.pitch : 0, pitch},
+                            {planes_.size(), in_slice_, rows_.size() * pitch},
+                            source.has_room,
+                            /*reads_input=*/!source.are_keys});
+               });
   }
 
   void PoolClippedWidth(std::byte* out) const {
     const WindowAxis& axis = plan_.width;
     const int64_t pixel = plan_.pixel;
-    ForEachRun(axis, columns_, [&](int64_t column, int64_t count, WindowAxis::Taps taps) {
-      RunJoined(loops_.keys_to_values,
-                {At(rows_buffer_, (taps.first - read_columns_.begin) * pixel),
-                 At(out, (column - columns_.begin) * pixel),
-                 pixel,
-                 taps.count,
-                 taps.count > 1 ? axis.dilation * pixel : 0,
-                 {count, count > 1 ? axis.stride * pixel : 0, pixel},
-                 {row_count(), plan_.row_pitch, out_row_}});
-    });
+    ForEachRun(axis, columns_, {0, axis.input},
+               [&](int64_t column, int64_t count, WindowAxis::Taps taps) {
+                 RunJoined(loops_.keys_to_values,
+                           {At(rows_buffer_, (taps.first - read_columns_.begin) * pixel),
+                            At(out, (column - columns_.begin) * pixel),
+                            pixel,
+                            taps.count,
+                            taps.count > 1 ? axis.dilation * pixel : 0,
+                            {count, count > 1 ? axis.stride * pixel : 0, pixel},
+                            {row_count(), plan_.row_pitch, out_row_}});
+               });
   }
 
   // Makes each element the maximum of several taps, until few are left. Since a maximum may see a

@@ -4,14 +4,10 @@
 
 #include "tenon/kernels/cpu/internal/binner.h"
 #include "tenon/kernels/cpu/internal/counters.h"
+#include "tenon/kernels/cpu/internal/memory.h"
 
 namespace tenon::internal {
 namespace {
-
-int64_t WholeLines(int64_t bytes) {
-  constexpr auto kLine = static_cast<int64_t>(kAlignment);
-  return (bytes + kLine - 1) / kLine * kLine;
-}
 
 // Each worker counts alone, as a shared counter would serialise on the fullest bin. Worker 0 counts
 // straight into `totals`, and the others' sums join it in a fixed order.
@@ -88,25 +84,28 @@ BinRule CountPatterns(const CpuContext& ctx, const CountingPlan& plan, const Sli
 
 }  // namespace
 
+std::optional<DataRange> FindRange(const CpuContext& ctx, int workers, const SliceReader& reader,
+                                   int64_t slice) {
+  std::optional<DataRange> range;
+  std::mutex mutex;
+  ctx.ParallelFor(workers, reader.blocks(), [&](int, int64_t begin, int64_t end) {
+    const std::optional<DataRange> part = reader.FiniteRange({slice, begin, end});
+    const std::scoped_lock lock(mutex);
+    Widen(range, part);
+  });
+  return range;
+}
+
 BinRule ResolveRule(const CpuContext& ctx, int workers, const SliceReader& reader, int64_t slice,
                     const HistogramRequest& request) {
-  return RuleFor(reader.dtype(), request, [&] {
-    std::optional<DataRange> range;
-    std::mutex mutex;
-    ctx.ParallelFor(workers, reader.blocks(), [&](int, int64_t begin, int64_t end) {
-      const std::optional<DataRange> part = reader.FiniteRange({slice, begin, end});
-      const std::scoped_lock lock(mutex);
-      Widen(range, part);
-    });
-    return range;
-  });
+  return RuleFor(reader.dtype(), request, [&] { return FindRange(ctx, workers, reader, slice); });
 }
 
 CountingPlan::CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool weighted,
-                           int sharing_workers)
+                           bool even_bins, int sharing_workers)
     : is_weighted(weighted) {
   const int64_t patterns = SizeOf(dtype) <= 2 ? int64_t{1} << (8 * SizeOf(dtype)) : 0;
-  counts_patterns = !weighted && patterns != 0 && slice_size >= 16 * patterns;
+  counts_patterns = even_bins && !weighted && patterns != 0 && slice_size >= 16 * patterns;
   slots = counts_patterns ? patterns : bins;
   // Another worker is another set of totals to clear and add up.
   workers = static_cast<int>(std::clamp<int64_t>(slice_size / (2 * slots), 1, sharing_workers));
@@ -117,34 +116,42 @@ CountingPlan::CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool w
 }
 
 template <typename Total>
+void CountFound(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
+                int64_t slice, BinFinder finder, std::byte* scratch, Total* totals) {
+  const auto count_part = [&](int64_t begin, int64_t end, uint32_t* tables, Total* own) {
+    Counters<Total> counters(plan.slots, plan.is_weighted ? 0 : plan.values_per_worker, tables,
+                             own);
+    alignas(kAlignment) std::array<int32_t, SliceReader::kBlock + kSlotSlack> slots;
+    const auto count_block = [&](const void* values, const double* weights, int64_t count) {
+      finder.find(values, count, slots.data());
+      if (weights == nullptr)
+        return counters.Add(slots.data(), count, values, SizeOf(finder.dtype));
+      for (int64_t i = 0; i < count; ++i) {
+        if (slots[i] < plan.slots) own[slots[i]] += static_cast<Total>(weights[i]);
+      }
+    };
+    reader.Read({slice, begin, end}, finder.dtype, plan.is_weighted, count_block);
+    counters.Flush();
+  };
+  CountInParts(ctx, plan, reader.blocks(), scratch, totals, count_part);
+}
+
+template <typename Total>
 BinRule CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
                    int64_t slice, const HistogramRequest& request, std::byte* scratch,
                    Total* totals) {
   if (plan.counts_patterns)
     return CountPatterns(ctx, plan, reader, slice, request, scratch, totals);
   const BinRule rule = ResolveRule(ctx, plan.workers, reader, slice, request);
-  const Binner find_bins(rule, reader.dtype());
-  CountInParts(ctx, plan, reader.blocks(), scratch, totals,
-               [&](int64_t begin, int64_t end, auto* tables, Total* own) {
-                 Counters<Total> counters(plan.slots, plan.is_weighted ? 0 : plan.values_per_worker,
-                                          tables, own);
-                 alignas(kAlignment) std::array<int32_t, SliceReader::kBlock + kSlotSlack> slots;
-                 reader.Read({slice, begin, end}, find_bins.input_dtype(), plan.is_weighted,
-                             [&](const void* values, const double* weights, int64_t count) {
-                               find_bins(values, count, slots.data());
-                               if (weights == nullptr)
-                                 return counters.Add(slots.data(), count, values,
-                                                     SizeOf(find_bins.input_dtype()));
-                               for (int64_t i = 0; i < count; ++i) {
-                                 if (slots[i] < plan.slots)
-                                   own[slots[i]] += static_cast<Total>(weights[i]);
-                               }
-                             });
-                 counters.Flush();
-               });
+  const Binner binner(rule, reader.dtype());
+  CountFound(ctx, plan, reader, slice, {binner.input_dtype(), binner}, scratch, totals);
   return rule;
 }
 
+template void CountFound(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
+                         BinFinder, std::byte*, int64_t*);
+template void CountFound(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
+                         BinFinder, std::byte*, double*);
 template BinRule CountSlice(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
                             const HistogramRequest&, std::byte*, int64_t*);
 template BinRule CountSlice(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,

@@ -6,13 +6,18 @@
 
 namespace tenon::internal {
 
+// Unset if no value is finite.
+std::optional<DataRange> FindRange(const CpuContext& ctx, int workers, const SliceReader& reader,
+                                   int64_t slice);
+
 // The rule for one slice, after finding its range if the request leaves that to the data.
 BinRule ResolveRule(const CpuContext& ctx, int workers, const SliceReader& reader, int64_t slice,
                     const HistogramRequest& request);
 
 // How slices of one size and dtype are counted, and the scratch that takes.
 struct CountingPlan {
-  CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool weighted, int sharing_workers);
+  CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool weighted, bool even_bins,
+               int sharing_workers);
 
   int64_t bytes() const { return workers * worker_bytes; }
 
@@ -27,7 +32,18 @@ struct CountingPlan {
   int64_t worker_bytes;
 };
 
-// Adds a slice's counts or weights to `totals`, and returns the rule that it used.
+// Converts values to `dtype`, and then writes each one's bin to `slots`, or the number of bins.
+struct BinFinder {
+  DType dtype;
+  absl::FunctionRef<void(const void* values, int64_t count, int32_t* slots)> find;
+};
+
+// Adds a slice's counts or weights to `totals`. The plan must not count patterns.
+template <typename Total>
+void CountFound(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
+                int64_t slice, BinFinder finder, std::byte* scratch, Total* totals);
+
+// The same for even bins, with any plan. Returns the rule that it used.
 template <typename Total>
 BinRule CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
                    int64_t slice, const HistogramRequest& request, std::byte* scratch,

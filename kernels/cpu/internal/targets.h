@@ -14,9 +14,6 @@ namespace tenon::internal {
 // tenon's own choice of target, apart from the process-wide one that Highway keeps.
 hwy::ChosenTarget& ChosenTarget();
 
-// The widest vector of any target.
-inline constexpr int kMaxVectorBytes = 64;
-
 }  // namespace tenon::internal
 
 // The chosen target's instance of a function that HWY_EXPORT named.

@@ -1,0 +1,46 @@
+// Adds each pooled gradient to the element that its index names, in bands of input rows that stay
+// in the cache and that threads can share.
+#pragma once
+
+#include <cstddef>
+
+#include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/window_runs.h"
+
+namespace tenon::internal {
+
+// As in MaxPoolPlan, both layouts are planes of pixels. A row is one step along the outermost axis.
+struct ScatterPlan {
+  // A band looks only at the windows that reach it, so it misses an index outside its own window.
+  // With `whole_planes` none is missed.
+  ScatterPlan(const PoolWindow& window, DType type, bool channels_last, bool whole_planes);
+
+  int64_t tile_count() const { return Blocks(planes, tile_planes) * bands; }
+
+  // The half types are summed apart, in float32.
+  int64_t worker_bytes() const {
+    return IsHalf(dtype) ? WholeLines(tile_planes * band * input_row * pixel * 4) : 0;
+  }
+
+  DType dtype;
+  int64_t planes;
+  int64_t pixel;
+  WindowAxis rows;
+  int64_t input_row;  // In pixels, as is the next.
+  int64_t output_row;
+  int64_t band;  // In rows.
+  int64_t bands;
+  int64_t tile_planes;
+};
+
+struct ScatterData {
+  const void* grad;
+  const int64_t* indices;
+  void* grad_x;
+};
+
+// Writes tiles [begin, end) of grad_x, and returns how many indices fell in them.
+int64_t ScatterTiles(const ScatterPlan& plan, ScatterData data, std::byte* scratch, int64_t begin,
+                     int64_t end);
+
+}  // namespace tenon::internal
