@@ -141,6 +141,20 @@ TEST_F(OtherDevice, RefusesToMixDevices) {
   EXPECT_TRUE(Refused(Add(x, x, {}, {.queue = &queue}).status(), "the queue is on fake:1"));
 }
 
+TEST_F(OtherDevice, CopyCrossesDevicesWithNoKernel) {
+  Tensor there = Must(Tensor::Empty({{3}, DType::kFloat32, kContiguous, first_}));
+  Tensor further = Must(Must(Iota({6}).To(second_)).View({3}, {-2}, 5));
+  Tensor back = Iota({3});
+  const Queue queue = Must(Queue::Create(first_));
+  ASSERT_OK(CopyInto(Must(Iota({9}).View({3}, {3})), &there, {.queue = &queue}));
+  ASSERT_OK(CopyInto(there, &further));
+  ASSERT_OK(CopyInto(further, &back));
+  EXPECT_THAT(Values(back), ElementsAre(0, 3, 6));
+  EXPECT_TRUE(Refused(CopyInto(Iota({3}, DType::kInt8), &there), "out is float32[3]"));
+  EXPECT_TRUE(Refused(CopyInto(back, &further, {.queue = &queue}), "the queue is on fake:0"));
+  EXPECT_TRUE(Refused(CastInto(back, &there, DType::kFloat32), "out is on fake:0"));
+}
+
 TEST_F(OtherDevice, NeverFallsBackToTheHost) {
   EXPECT_TRUE(Fails(Histogram(Must(Iota({2}).To(first_))).status(),
                     absl::StatusCode::kUnimplemented, {"it does not run on fake:0"}));

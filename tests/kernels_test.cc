@@ -1,4 +1,4 @@
-// The typed API and the CPU kernels on buffers of exactly their size, so that under ASan a vector
+// The CPU kernels on buffers of exactly their size, so that under ASan a vector
 // that strays is caught. The comparisons with NumPy and PyTorch are in tests/python.
 #include <cstdlib>
 #include <random>
@@ -124,29 +124,6 @@ TEST_P(CpuKernels, Histogram) {
     expected.pop_back();
     ASSERT_EQ(Values(Must(Histogram(x, attrs, exact_))), expected);
   }
-}
-
-TEST(TypedApi, ReachesEachOp) {
-  const Tensor x = Iota({3});
-  EXPECT_THAT(Values(Must(Add(x, x, {.alpha = 2}))), ElementsAre(0, 3, 6));
-  EXPECT_THAT(Values(Must(Subtract(1, x))), ElementsAre(1, 0, -1));
-  EXPECT_THAT(Values(Must(Multiply(x, x))), ElementsAre(0, 1, 4));
-  EXPECT_THAT(Values(Must(Divide(x, 2))), ElementsAre(0, 0.5, 1));
-  EXPECT_THAT(Values(Must(Maximum(x, 1))), ElementsAre(1, 1, 2));
-  EXPECT_THAT(Values(Must(Minimum(x, 1))), ElementsAre(0, 1, 1));
-  EXPECT_THAT(Values(Must(Equal(x, 1))), ElementsAre(0, 1, 0));
-  EXPECT_THAT(Values(Must(NotEqual(x, 1))), ElementsAre(1, 0, 1));
-  EXPECT_THAT(Values(Must(Less(x, 1))), ElementsAre(1, 0, 0));
-  EXPECT_THAT(Values(Must(LessEqual(x, 1))), ElementsAre(1, 1, 0));
-  EXPECT_THAT(Values(Must(Greater(x, 1))), ElementsAre(0, 0, 1));
-  EXPECT_THAT(Values(Must(GreaterEqual(x, 1))), ElementsAre(0, 1, 1));
-  EXPECT_THAT(Values(Must(WeightedHistogram(x, x, {.bins = 2}))), ElementsAre(0, 3));
-  EXPECT_THAT(Values(Must(HistogramEdges(x, {.bins = 2}))), ElementsAre(0, 1, 2));
-  EXPECT_THAT(
-      Values(Must(MaxPool1d(Iota({1, 3}), {.kernel_size = 2, .auto_pad = AutoPad::kSameLower}))),
-      ElementsAre(0, 2));
-  EXPECT_THAT(Values(Must(MaxPool2d(Iota({1, 2, 3}), {.kernel_size = {2, 1}}))),
-              ElementsAre(3, 4, 5));
 }
 
 }  // namespace

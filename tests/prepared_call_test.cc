@@ -63,11 +63,20 @@ struct Case {
 std::vector<Case> Cases() {
   const Tensor image = Iota({2, 8, 96, 96});
   const Tensor strided = Must(image.View({2, 8, 48, 48}, {73728, 9216, 96, 2}));
+  const Tensor halves = Must(Cast(image, DType::kBFloat16));
+  const auto [pooled, indices] = Must(MaxPool2dWithIndices(halves, {.kernel_size = 2}));
   return {
       {"add", {image, Iota({96}, DType::kInt8)}, {{"alpha", 2}}},
       {"max_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
       {"max_pool2d", {strided}, {{"kernel_size", 2}}},
       {"max_pool3d", {Iota({2, 3, 9, 40, 40}, DType::kInt32, kChannelsLast)}, {{"kernel_size", 2}}},
+      {"floor_divide", {Iota({99999}, DType::kInt32), Must(Add(Iota({1}, DType::kInt32), 3))}, {}},
+      {"avg_pool2d", {image}, {{"kernel_size", 3}}},
+      {"adaptive_max_pool2d", {image}, {{"output_size", 7}}},
+      {"avg_pool2d_backward", {pooled, halves}, {{"kernel_size", 2}}},
+      {"max_pool2d_backward", {pooled, halves}, {{"kernel_size", 2}}},
+      {"max_pool2d_backward", {pooled, halves, indices}, {{"kernel_size", 2}}},
+      {"histogram_by_edges", {image, Iota({9}, DType::kInt8)}, {}},
       {"histogram", {image}, {}},
       {"histogram", {image, image}, {{"batch_dims", 2}}},
       {"histogram", {Iota({200000}, DType::kUInt8)}, {}}};

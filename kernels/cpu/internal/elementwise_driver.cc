@@ -117,7 +117,7 @@ class TiledCall {
       stages |= plane.staged;
     }
     const int64_t tile = stages ? kBlockBytes / widest : kUnstagedTile;
-    columns_ = std::min(columns_, transposed ? kTransposedColumns : tile);
+    columns_ = std::min(columns_, transposed && !one_run_ ? kTransposedColumns : tile);
     rows_ = tile / columns_;
     // Whole cache lines, so that every joined run starts as well aligned as the first.
     const int64_t row_bytes = columns_ * SizeOf(planes_[0].loop_dtype);
