@@ -65,12 +65,19 @@ else()
     "$<INSTALL_INTERFACE:$<LINK_LIBRARY:WHOLE_ARCHIVE,tenon::library>>")
 endif()
 
+tenon_sources(conformance_sources tools/conformance)
+add_library(tenon_conformance ${conformance_sources})
+add_library(tenon::conformance ALIAS tenon_conformance)
+set_target_properties(tenon_conformance PROPERTIES
+  EXPORT_NAME conformance VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "$ORIGIN")
+target_link_libraries(tenon_conformance PUBLIC tenon)
+
 if(TENON_BUILD_COMMAND)
   tenon_sources(command_sources tools/cli)
   add_executable(tenon_command ${command_sources})
   set_target_properties(tenon_command PROPERTIES
     OUTPUT_NAME tenon RUNTIME_OUTPUT_DIRECTORY bin INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-  target_link_libraries(tenon_command PRIVATE tenon absl::str_format gflags glog::glog)
+  target_link_libraries(tenon_command PRIVATE tenon_conformance absl::str_format gflags glog::glog)
 endif()
 
 if(TENON_BUILD_PYTHON)

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/tenon")
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/tenon")
 
-install(TARGETS tenon tenon_library EXPORT tenonTargets)
+install(TARGETS tenon tenon_library tenon_conformance EXPORT tenonTargets)
 install(EXPORT tenonTargets NAMESPACE tenon:: DESTINATION "${config_folder}")
 write_basic_package_version_file(tenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/tenonConfig.cmake cmake/dependencies.cmake
@@ -12,6 +12,10 @@ install(FILES cmake/tenonConfig.cmake cmake/dependencies.cmake
 install(FILES tenon.h DESTINATION "${header_folder}")
 install(DIRECTORY core infermeta ops DESTINATION "${header_folder}" FILES_MATCHING PATTERN "*.h")
 install(FILES kernels/cpu/instruction_set.h DESTINATION "${header_folder}/kernels/cpu")
+install(FILES kernels/reference/backend.h DESTINATION "${header_folder}/kernels/reference")
+install(DIRECTORY kernels/functors DESTINATION "${header_folder}/kernels" FILES_MATCHING PATTERN "*.h")
+install(DIRECTORY tools/conformance DESTINATION "${header_folder}/tools"
+  FILES_MATCHING PATTERN "*.h" PATTERN internal EXCLUDE)
 
 if(TENON_BUILD_COMMAND)
   install(TARGETS tenon_command)

@@ -44,9 +44,8 @@ def is_allowed(path: str, included: str) -> bool:
         return target in (*LAYERS, source)
     if source == "examples" and "/internal/" in included:
         return False
-    return (
-        target in (*LAYERS, source, "tenon.h") or target.startswith("kernels/") or source == "tests"
-    )
+    is_public = target.startswith("kernels/") or included.startswith("tenon/tools/conformance/")
+    return target in (*LAYERS, source, "tenon.h") or is_public or source == "tests"
 
 
 def violations(root: Path, paths: Iterable[str]) -> Iterator[str]:
