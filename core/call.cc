@@ -4,6 +4,7 @@
 #include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/outputs.h"
+#include "tenon/core/internal/plain_call.h"
 #include "tenon/core/internal/typed_call.h"
 
 namespace tenon {
@@ -23,6 +24,9 @@ absl::Status CallBound(const Op& op, absl::Span<const Operand> inputs,
                        absl::Span<const Attribute> attributes, absl::Span<Tensor* const> outputs,
                        const CallOptions& options) {
   return Guarded(op.name(), [&]() -> absl::Status {
+    if (absl::Status status; TryPlainCall(op, inputs, attributes, outputs, options, &status)) {
+      return status;
+    }
     Inference inference;
     TENON_RETURN_IF_ERROR(
         InferCall(op, inputs, attributes, &inference, DeviceForScalars(outputs, options)));

@@ -44,6 +44,16 @@ bool FindSpan(IntSpan shape, IntSpan strides, int element_size, int64_t& begin, 
   return true;
 }
 
+absl::StatusOr<std::shared_ptr<Allocation>> NewAllocation(int64_t bytes, Allocator& allocator,
+                                                          const Queue& queue) {
+  // An empty tensor gets a byte too: consumers of DLPack take a null address for an error.
+  auto allocation = std::make_shared<Allocation>(allocator, queue, std::max<int64_t>(bytes, 1));
+  TENON_ASSIGN_OR_RETURN(allocation->handle, allocator.Allocate(allocation->bytes, queue));
+  if (allocation->handle != nullptr) return allocation;
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the allocator gave no memory for ", bytes, " bytes"));
+}
+
 absl::StatusOr<Tensor> CopyOf(const Tensor& tensor, Layout layout, Device device,
                               const CallOptions& options) {
   if (!tensor.defined()) return InvalidArgument("an undefined tensor cannot be copied");
@@ -79,13 +89,26 @@ void internal::TensorAccess::InitDense(const TensorMeta& meta, Buffer buffer, Te
 absl::Status internal::TensorAccess::Allocate(const TensorMeta& meta, Allocator& allocator,
                                               const Queue& queue, Tensor* tensor) {
   TENON_ASSIGN_OR_RETURN(const int64_t bytes, meta.ByteSize());
-  // An empty tensor gets a byte too: consumers of DLPack take a null address for an error.
-  auto allocation = std::make_shared<Allocation>(allocator, queue, std::max<int64_t>(bytes, 1));
-  TENON_ASSIGN_OR_RETURN(allocation->handle, allocator.Allocate(allocation->bytes, queue));
-  if (allocation->handle == nullptr) {
-    return absl::ResourceExhaustedError(absl::StrCat("the allocator gave no memory for ", meta));
-  }
+  TENON_ASSIGN_OR_RETURN(auto allocation, NewAllocation(bytes, allocator, queue));
   InitDense(meta, {allocation->handle}, tensor);
+  tensor->owner_ = std::move(allocation);
+  return absl::OkStatus();
+}
+
+absl::Status internal::TensorAccess::AllocateLike(const Tensor& like, DType dtype,
+                                                  Allocator& allocator, Tensor* tensor) {
+  int64_t bytes = 0;
+  if (__builtin_mul_overflow(like.numel_, SizeOf(dtype), &bytes)) bytes = INT64_MAX;
+  TENON_ASSIGN_OR_RETURN(auto allocation, NewAllocation(bytes, allocator, Queue()));
+  for (int axis = 0; axis < like.rank(); ++axis) {
+    tensor->meta_.shape.push_back(like.meta_.shape[axis]);
+    tensor->strides_.push_back(like.strides_[axis]);
+  }
+  tensor->meta_.dtype = dtype;
+  tensor->numel_ = like.numel_;
+  tensor->span_end_ = bytes;
+  tensor->buffer_ = {allocation->handle};
+  tensor->defined_ = true;
   tensor->owner_ = std::move(allocation);
   return absl::OkStatus();
 }

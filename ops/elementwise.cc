@@ -1,5 +1,6 @@
 #include "tenon/ops/elementwise.h"
 
+#include "tenon/core/internal/plain_call.h"
 #include "tenon/core/internal/typed_call.h"
 #include "tenon/core/op_declaration.h"
 #include "tenon/infermeta/elementwise.h"
@@ -24,6 +25,7 @@ void Binary(OpDeclaration& op) {
                                   const CallOptions& options) {                                   \
     return internal::Allocating([&](Tensor* out) { return Function##Into(x, y, out, options); }); \
   }                                                                                               \
+  [[maybe_unused]] static const bool plain_##name = internal::AllowPlainCalls(#name);             \
   TENON_DECLARE_OP(name).With(Binary)
 
 #define TENON_BINARY_OP_WITH_ALPHA(name, Function)                                             \
@@ -37,6 +39,7 @@ void Binary(OpDeclaration& op) {
     return internal::Allocating(                                                               \
         [&](Tensor* out) { return Function##Into(x, y, out, attrs, options); });               \
   }                                                                                            \
+  [[maybe_unused]] static const bool plain_##name = internal::AllowPlainCalls(#name);          \
   TENON_DECLARE_OP(name).With(Binary).Attr<Scalar>("alpha", AlphaAttrs{}.alpha)
 
 TENON_BINARY_OP_WITH_ALPHA(add, Add).Doc("x + alpha * y. On two bools, or.").Infer(InferAdd);

@@ -32,6 +32,8 @@ struct Kernel {
   absl::Status fault = {};
 };
 
+struct PlainPlan;
+
 using Candidates = std::vector<const Kernel*>;
 
 // Entries are made when an op is first named and never freed. Writers hold RegistryMutex(); a call
@@ -83,6 +85,10 @@ struct OpEntry {
   absl::Status fault;
 
   std::deque<Kernel> kernels;  // In order of registration.
+
+  // See plain_call.h.
+  bool allows_plain_calls = false;
+  std::array<std::atomic<const PlainPlan*>, kAllDTypes.size()> plain_plans{};
 
  private:
   static constexpr int kTensorLayouts = 3;

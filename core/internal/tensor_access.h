@@ -13,6 +13,10 @@ struct TensorAccess {
   static absl::Status Allocate(const TensorMeta& meta, Allocator& allocator, const Queue& queue,
                                Tensor* tensor);
 
+  // The same for an undefined `tensor` on the host, shaped as the contiguous `like` is.
+  static absl::Status AllocateLike(const Tensor& like, DType dtype, Allocator& allocator,
+                                   Tensor* tensor);
+
   static int64_t SpanBegin(const Tensor& tensor) { return tensor.span_begin_; }
   static int64_t SpanEnd(const Tensor& tensor) { return tensor.span_end_; }
 };

@@ -1,7 +1,7 @@
 // One kernel serves every rank and both dense layouts. Only its innermost loops depend on the
 // dtype, and its plan finds those.
 #include "tenon/core/kernel_registration.h"
-#include "tenon/kernels/cpu/internal/max_pool_tile.h"
+#include "tenon/kernels/cpu/internal/separable_tile.h"
 #include "tenon/kernels/cpu/internal/tile_runner.h"
 #include "tenon/kernels/cpu/internal/window_tile.h"
 #include "tenon/kernels/functors/pooling_ops.h"
@@ -43,32 +43,61 @@ using MaxWithIndices = EveryTap<Reduction::kMax, /*kWithIndices=*/true>;
 using Average = EveryTap<Reduction::kAverage>;
 using Spread = EveryTap<Reduction::kSpread>;
 
-// Whether one axis at a time is the quicker way to the maxima.
-bool IsSeparable(const PoolWindow& window) {
-  return std::ranges::none_of(window.axes, &WindowAxis::uneven);
+// Whether one axis at a time is the quicker way. It is wherever windows overlap.
+bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool averages) {
+  if (std::ranges::any_of(window.axes, &WindowAxis::uneven)) return false;
+  // Its sums are kept in float32 throughout, and a longer one would drift.
+  const auto is_long = [](const WindowAxis& axis) {
+    return std::min(axis.kernel, axis.input) > 512;
+  };
+  if (averages && std::ranges::any_of(window.axes, is_long)) return false;
+  const auto overlaps = [](const WindowAxis& axis) {
+    return axis.output > 1 && axis.extent() > axis.stride;
+  };
+  const WindowAxis& width = window.axes[2];
+  if (channels_last) {
+    const bool is_global = window.output_plane() == 1 && SizeOf(dtype) >= 4;
+    return std::ranges::any_of(window.axes, overlaps) || window.channels < 16 ||
+           (!averages && !is_global);
+  }
+  // Its vectors run along the width, where they can skip every other window at most.
+  return width.stride <= 2
+             ? width.output >= 4 || (!averages && width.kernel < 64 && window.output_plane() == 1)
+             : width.kernel > 4 * width.stride && !averages;
 }
 
-size_t MaxPoolScratch(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
-                      Tensor* values) {
-  if (!IsSeparable(window)) return Max::Scratch(ctx, window, x, *values);
-  const MaxPoolPlan plan(window, x.dtype(), EitherIsChannelsLast(x, *values));
-  return ScratchFootprint(TileRunner(ctx, plan, BytesOf(x)).scratch_bytes());
-}
+template <class EveryTapWay, bool kAverages>
+struct Forward {
+  static size_t Scratch(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
+                        Tensor* values) {
+    const bool channels_last = EitherIsChannelsLast(x, *values);
+    if (!IsSeparable(window, x.dtype(), channels_last, kAverages))
+      return EveryTapWay::Scratch(ctx, window, x, *values);
+    const SeparablePlan plan(window, x.dtype(), channels_last, kAverages);
+    return ScratchFootprint(TileRunner(ctx, plan, BytesOf(x)).scratch_bytes());
+  }
 
-absl::Status MaxPool(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
-                     Tensor* values) {
-  if (!IsSeparable(window)) return Max::Run(ctx, window, x, *values);
-  const MaxPoolPlan plan(window, x.dtype(), EitherIsChannelsLast(x, *values));
-  return TileRunner(ctx, plan, BytesOf(x)).Run([&](std::byte* scratch, int64_t begin, int64_t end) {
-    MaxPoolTiles(plan, x.data(), values->mutable_data(), scratch, begin, end);
-  });
-}
+  static absl::Status Run(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
+                          Tensor* values) {
+    const bool channels_last = EitherIsChannelsLast(x, *values);
+    if (!IsSeparable(window, x.dtype(), channels_last, kAverages))
+      return EveryTapWay::Run(ctx, window, x, *values);
+    const SeparablePlan plan(window, x.dtype(), channels_last, kAverages);
+    return TileRunner(ctx, plan, BytesOf(x))
+        .Run([&](std::byte* scratch, int64_t begin, int64_t end) {
+          SeparableTiles(plan, x.data(), values->mutable_data(), scratch, begin, end);
+        });
+  }
 
-template <typename T>
-absl::Status MaxPoolKernel(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
-                           Tensor* values) {
-  return MaxPool(ctx, x, window, values);
-}
+  template <typename T>
+  static absl::Status Kernel(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
+                             Tensor* values) {
+    return Run(ctx, x, window, values);
+  }
+};
+
+using MaxPool = Forward<Max, /*kAverages=*/false>;
+using AvgPool = Forward<Average, /*kAverages=*/true>;
 
 size_t WithIndicesScratch(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
                           Tensor* values, Tensor* /*indices*/) {
@@ -79,17 +108,6 @@ template <typename T>
 absl::Status WithIndicesKernel(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
                                Tensor* values, Tensor* indices) {
   return MaxWithIndices::Run(ctx, window, x, *values, indices->mutable_data<int64_t>());
-}
-
-size_t AvgPoolScratch(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
-                      Tensor* values) {
-  return Average::Scratch(ctx, window, x, *values);
-}
-
-template <typename T>
-absl::Status AvgPoolKernel(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
-                           Tensor* values) {
-  return Average::Run(ctx, window, x, *values);
 }
 
 size_t AvgPoolBackwardScratch(const CpuContext& ctx, const Tensor& grad, const Tensor& /*x*/,
@@ -103,11 +121,11 @@ absl::Status AvgPoolBackwardKernel(const CpuContext& ctx, const Tensor& grad, co
   return Spread::Run(ctx, window, *grad_x, grad);
 }
 
-TENON_FOR_EACH_POOLING_OP(TENON_CPU_POOLING, max_pool, , MaxPoolKernel, MaxPoolScratch,
+TENON_FOR_EACH_POOLING_OP(TENON_CPU_POOLING, max_pool, , MaxPool::Kernel, MaxPool::Scratch,
                           TENON_NUMERIC_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_CPU_POOLING, max_pool, _with_indices, WithIndicesKernel,
                           WithIndicesScratch, TENON_NUMERIC_TYPES);
-TENON_FOR_EACH_POOLING_OP(TENON_CPU_POOLING, avg_pool, , AvgPoolKernel, AvgPoolScratch,
+TENON_FOR_EACH_POOLING_OP(TENON_CPU_POOLING, avg_pool, , AvgPool::Kernel, AvgPool::Scratch,
                           TENON_FLOATING_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_CPU_POOLING, avg_pool, _backward, AvgPoolBackwardKernel,
                           AvgPoolBackwardScratch, TENON_FLOATING_TYPES);

@@ -116,14 +116,24 @@ bool Transpose(const void* from, int64_t column_step, void* to, int64_t row_step
     TransposeSquares(d, static_cast<const T*>(from) + column * column_step + row, column_step,
                      static_cast<T*>(to) + row * row_step + column, row_step);
   };
+  constexpr uintptr_t kAhead = 8 * kLineBytes;
   // The inner loop follows the lines that lie further apart, so that few are open at once.
   if (std::abs(row_step) > std::abs(column_step)) {
     for (int64_t row = 0; row < rows; row += kRows) {
-      for (int64_t column = 0; column < columns; column += kColumns) transpose(row, column);
+      for (int64_t column = 0; column < columns; column += kColumns) {
+        for (int64_t i = 0; i < kRows; ++i)
+          FetchAhead(static_cast<T*>(to) + (row + i) * row_step + column, kAhead);
+        transpose(row, column);
+      }
     }
   } else {
     for (int64_t column = 0; column < columns; column += kColumns) {
-      for (int64_t row = 0; row < rows; row += kRows) transpose(row, column);
+      for (int64_t row = 0; row < rows; row += kRows) {
+        for (int64_t i = 0; row % (4 * kRows) == 0 && i < kColumns; ++i) {
+          FetchAhead(static_cast<const T*>(from) + (column + i) * column_step + row, kAhead);
+        }
+        transpose(row, column);
+      }
     }
   }
   return true;

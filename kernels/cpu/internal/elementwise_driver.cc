@@ -17,8 +17,6 @@ constexpr int64_t kTransposedColumns = 64;
 // A tile with nothing staged is only a unit of work for threads.
 constexpr int64_t kUnstagedTile = 1 << 16;
 constexpr int64_t kBytesPerWorker = 128 << 10;
-// A call that moves more than this would push its own output out of the last-level cache.
-constexpr int64_t kStreamingBytes = 32 << 20;
 constexpr int64_t kStreamingRowBytes = 4096;
 
 using Block = std::array<std::byte, kBlockBytes>;

@@ -1,138 +1,97 @@
 #include "tenon/kernels/cpu/internal/gradient_scatter.h"
 
-#include "tenon/kernels/cpu/internal/convert_simd.h"
+#include <cstring>
 
 namespace tenon::internal {
 namespace {
 
-constexpr int64_t kBandBytes = 128 << 10;
+constexpr int64_t kBandBytes = 192 << 10;
 constexpr int64_t kSmallTileBytes = 16 << 10;
-// Gradients of a half type are widened this many at a time.
-constexpr int64_t kBlock = 512;
 
-// The sums of pixels [first, first + size) of one plane.
-template <typename C>
-class Band {
- public:
-  Band(C* sums, int64_t first, int64_t size, int64_t pixel)
-      : sums_(sums), first_(first), size_(size), pixel_(pixel) {}
-
-  // Takes the next `count` elements of whole pixels, and returns how many belong elsewhere. Where
-  // many do, a branch would often be mispredicted, so those are added to a bin instead.
-  template <bool kOftenOutside>
-  int64_t Add(const C* grad, const int64_t* indices, int64_t count) {
-    const uint64_t first = first_;
-    const uint64_t size = size_;
-    const int64_t pixel = pixel_;
-    int64_t outside = 0;
-    const auto add = [&](int64_t i, C* channel, int64_t pitch) {
-      const uint64_t place = indices[i] - first;
-      if constexpr (kOftenOutside) {
-        const uintptr_t inside = place < size ? ~uintptr_t{0} : 0;
-        const uintptr_t own = reinterpret_cast<uintptr_t>(channel) + place * pitch * sizeof(C);
-        const auto bin = reinterpret_cast<uintptr_t>(&bins_[i % bins_.size()]);
-        *std::bit_cast<C*>(((own ^ bin) & inside) ^ bin) += grad[i];
-        outside += static_cast<int64_t>(inside + 1);
-      } else if (place < size) [[likely]] {
-        channel[place * pitch] += grad[i];
-      } else {
-        ++outside;
-      }
-    };
-    if (pixel == 1) {
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < count; ++i) add(i, sums_, 1);
-      return outside;
-    }
-    for (int64_t i = 0; i < count;) {
-      const int64_t end = std::min(count, i + pixel - channel_);
-      C* channel = sums_ + channel_;
-      channel_ += end - i;
-      if (channel_ == pixel) channel_ = 0;
-#pragma GCC unroll 4
-      for (; i < end; ++i) add(i, channel++, pixel);
-    }
-    return outside;
-  }
-
- private:
-  C* sums_;
-  int64_t first_;
-  int64_t size_;
-  int64_t pixel_;
-  int64_t channel_ = 0;
-  std::array<C, 16> bins_{};
-};
-
-template <typename T>
 class Scatterer {
  public:
-  Scatterer(const ScatterPlan& plan, ScatterData data, std::byte* scratch)
+  Scatterer(const ScatterPlan& plan, ScatterData data, std::byte* sums)
       : plan_(plan),
+        loops_(FindScatterLoops(plan.dtype)),
         data_(data),
-        scratch_(reinterpret_cast<C*>(scratch)),
-        widen_(MakeBlockCopier(kDTypeOf<T>, kDTypeOf<C>)),
-        narrow_(MakeBlockCopier(kDTypeOf<C>, kDTypeOf<T>)) {}
+        sums_(sums),
+        size_(SizeOf(plan.dtype)),
+        input_plane_(plan.rows.input * plan.input_row * plan.pixel),
+        output_plane_(plan.rows.output * plan.output_row * plan.pixel),
+        joins_planes_(plan.tile_planes > 1 && output_plane_ <= kScatterBlock) {
+    std::memset(sums, 0, plan.worker_bytes());
+    // A block is whole planes, whole pixels, or part of one pixel.
+    const int64_t unit = joins_planes_ ? output_plane_ : std::min(plan.pixel, kScatterBlock);
+    block_ = kScatterBlock / unit * unit;
+    for (int64_t i = 0, channel = 0, plane = 0;
+         i < std::min(block_, plan.tile_planes * output_plane_); ++i) {
+      if (joins_planes_ && i == (plane + 1) * output_plane_) ++plane;
+      offsets_[i] = static_cast<int32_t>(plane * input_plane_ + channel);
+      if (++channel == plan.pixel) channel = 0;
+    }
+  }
 
   // A tile is several whole planes, or a band of one.
   int64_t Tile(Range planes, Range rows) {
-    const WindowAxis& axis = plan_.rows;
-    const int64_t row_size = plan_.input_row * plan_.pixel;
-    const int64_t count = planes.size() * rows.size() * row_size;
-    T* out = static_cast<T*>(data_.grad_x) + (planes.begin * axis.input + rows.begin) * row_size;
-    C* sums = kWidens ? scratch_ : reinterpret_cast<C*>(out);
-    std::fill_n(sums, count, 0);
-
-    // The first and the last windows also reach the neighbouring bands.
-    const Range all = plan_.bands == 1 ? Range{0, axis.output} : WindowsOf(axis, rows);
-    Range own = all;
-    if (rows.begin > 0)
-      own.begin = std::clamp(axis.WindowsOver(rows.begin - 1).end, all.begin, all.end);
-    if (rows.end < axis.input)
-      own.end = std::clamp(axis.WindowsOver(rows.end).begin, own.begin, all.end);
+    const Range windows =
+        plan_.bands == 1 ? Range{0, plan_.rows.output} : WindowsOf(plan_.rows, rows);
+    const Range pixels{rows.begin * plan_.input_row, rows.end * plan_.input_row};
+    const int64_t output_row = plan_.output_row * plan_.pixel;
+    const int64_t together = joins_planes_ ? block_ / output_plane_ : 1;
     int64_t found = 0;
-    for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
-      Band<C> band(sums + (plane - planes.begin) * axis.input * row_size,
-                   rows.begin * plan_.input_row, rows.size() * plan_.input_row, plan_.pixel);
-      found += AddRows<true>(band, plane, {all.begin, own.begin});
-      found += AddRows<false>(band, plane, own);
-      found += AddRows<true>(band, plane, {own.end, all.end});
+    for (int64_t plane = planes.begin; plane < planes.end; plane += together) {
+      const int64_t first = plane * output_plane_ + windows.begin * output_row;
+      const int64_t count = std::min(together, planes.end - plane) * windows.size() * output_row;
+      found += Add({first, first + count}, pixels, (plane - planes.begin) * input_plane_);
     }
-    if constexpr (kWidens) narrow_(sums, {count, 1}, out, {count, 1}, 1, count);
+    const int64_t first = planes.begin * input_plane_ + pixels.begin * plan_.pixel;
+    loops_.drain(sums_, static_cast<std::byte*>(data_.grad_x) + first * size_,
+                 planes.size() * pixels.size() * plan_.pixel, plan_.streams);
     return found;
   }
 
  private:
-  using C = ComputeType<T>;
-  static constexpr bool kWidens = !std::is_same_v<T, C>;
-
-  template <bool kOftenOutside>
-  int64_t AddRows(Band<C>& band, int64_t plane, Range windows) {
-    const int64_t row_size = plan_.output_row * plan_.pixel;
-    const int64_t first = (plane * plan_.rows.output + windows.begin) * row_size;
-    const int64_t count = windows.size() * row_size;
-    const T* grad = static_cast<const T*>(data_.grad) + first;
-    const int64_t* indices = data_.indices + first;
-    if (count == 0) return 0;
-    if constexpr (kWidens) {
-      int64_t outside = 0;
-      for (int64_t i = 0; i < count; i += kBlock) {
-        const int64_t size = std::min(kBlock, count - i);
-        widen_(grad + i, {size, 1}, block_.data(), {size, 1}, 1, size);
-        outside += band.template Add<kOftenOutside>(block_.data(), indices + i, size);
-      }
-      return count - outside;
-    } else {
-      return count - band.template Add<kOftenOutside>(grad, indices, count);
+  // Adds `pooled` elements to the sums of `pixels`, which start at sum number `first_sum`.
+  int64_t Add(Range pooled, Range pixels, int64_t first_sum) const {
+    const int64_t pixel = plan_.pixel;
+    // The loop's places have 31 bits.
+    if (plan_.tile_sums() > INT32_MAX - kScatterBlock) return AddOneByOne(pooled, pixels);
+    int64_t found = 0;
+    for (int64_t i = pooled.begin, channel = 0; i < pooled.end;) {
+      const int64_t count = std::min(block_, pixel > block_ ? pixel - channel : pooled.end - i);
+      const int64_t start = first_sum + channel;
+      found += loops_.add({static_cast<const std::byte*>(data_.grad) + i * size_, data_.indices + i,
+                           count, offsets_.data(), sums_ + start * plan_.sum_size(), pixels.begin,
+                           static_cast<int32_t>(pixels.size()), static_cast<int32_t>(pixel),
+                           static_cast<int32_t>(plan_.tile_sums() - start)});
+      i += count;
+      channel = pixel > block_ && channel + count < pixel ? channel + count : 0;
     }
+    return found;
+  }
+
+  int64_t AddOneByOne(Range pooled, Range pixels) const {
+    int64_t found = 0;
+    for (int64_t i = pooled.begin; i < pooled.end; ++i) {
+      const int64_t index = data_.indices[i];
+      if (index < pixels.begin || index >= pixels.end) continue;
+      const int64_t sum = (index - pixels.begin) * plan_.pixel + i % plan_.pixel;
+      found += loops_.add({static_cast<const std::byte*>(data_.grad) + i * size_, data_.indices + i,
+                           1, offsets_.data(), sums_ + sum * plan_.sum_size(), index, 1, 1, 0});
+    }
+    return found;
   }
 
   const ScatterPlan& plan_;
+  ScatterLoops loops_;
   ScatterData data_;
-  C* scratch_;
-  BlockCopier widen_;
-  BlockCopier narrow_;
-  alignas(kAlignment) std::array<C, kBlock> block_;
+  std::byte* sums_;
+  int64_t size_;
+  int64_t input_plane_;  // In elements, as is the next.
+  int64_t output_plane_;
+  bool joins_planes_;
+  int64_t block_;
+  std::array<int32_t, kScatterBlock> offsets_;
 };
 
 }  // namespace
@@ -145,28 +104,28 @@ ScatterPlan::ScatterPlan(const PoolWindow& window, DType type, bool channels_las
       rows(window.axes[3 - window.spatial_rank]),
       input_row(window.input_plane() / rows.input),
       output_row(window.output_plane() / rows.output) {
-  const int64_t row_bytes = input_row * pixel * std::max(SizeOf(dtype), 4);
+  const int64_t row_bytes = input_row * pixel * sum_size();
   // Windows that straddle two bands are read by both.
   const int64_t thinnest = 5 * std::min(rows.extent(), rows.input);
   band =
       whole_planes ? rows.input : EvenBlock(rows.input, std::max(kBandBytes / row_bytes, thinnest));
   bands = Blocks(rows.input, band);
   tile_planes = bands == 1 ? EvenBlock(planes, kSmallTileBytes / (band * row_bytes)) : 1;
+  const int64_t moved = window.input_plane() * SizeOf(dtype) +
+                        window.output_plane() * (SizeOf(dtype) + SizeOf(DType::kInt64));
+  streams = planes * pixel > kStreamingBytes / moved;
 }
 
 int64_t ScatterTiles(const ScatterPlan& plan, ScatterData data, std::byte* scratch, int64_t begin,
                      int64_t end) {
-  return VisitDType(plan.dtype, [&]<typename T>() {
-    int64_t found = 0;
-    if constexpr (IsFloating(kDTypeOf<T>)) {
-      Scatterer<T> scatterer(plan, data, scratch);
-      for (int64_t tile = begin; tile < end; ++tile) {
-        found += scatterer.Tile(BlockOf(tile / plan.bands, plan.tile_planes, plan.planes),
-                                BlockOf(tile % plan.bands, plan.band, plan.rows.input));
-      }
-    }
-    return found;
-  });
+  Scatterer scatterer(plan, data, scratch);
+  int64_t found = 0;
+  for (int64_t tile = begin; tile < end; ++tile) {
+    found += scatterer.Tile(BlockOf(tile / plan.bands, plan.tile_planes, plan.planes),
+                            BlockOf(tile % plan.bands, plan.band, plan.rows.input));
+  }
+  if (plan.streams) FinishStreaming();
+  return found;
 }
 
 }  // namespace tenon::internal

@@ -4,12 +4,13 @@
 
 #include <cstddef>
 
-#include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/scatter_simd.h"
 #include "tenon/kernels/cpu/internal/window_runs.h"
 
 namespace tenon::internal {
 
-// As in MaxPoolPlan, both layouts are planes of pixels. A row is one step along the outermost axis.
+// As in SeparablePlan, both layouts are planes of pixels. A row is one step along the outermost
+// axis.
 struct ScatterPlan {
   // A band looks only at the windows that reach it, so it misses an index outside its own window.
   // With `whole_planes` none is missed.
@@ -17,10 +18,9 @@ struct ScatterPlan {
 
   int64_t tile_count() const { return Blocks(planes, tile_planes) * bands; }
 
-  // The half types are summed apart, in float32.
-  int64_t worker_bytes() const {
-    return IsHalf(dtype) ? WholeLines(tile_planes * band * input_row * pixel * 4) : 0;
-  }
+  int64_t tile_sums() const { return tile_planes * band * input_row * pixel; }
+  int64_t sum_size() const { return std::max(SizeOf(dtype), SizeOf(DType::kFloat32)); }
+  int64_t worker_bytes() const { return WholeLines((tile_sums() + kScatterBlock) * sum_size()); }
 
   DType dtype;
   int64_t planes;
@@ -31,6 +31,7 @@ struct ScatterPlan {
   int64_t band;  // In rows.
   int64_t bands;
   int64_t tile_planes;
+  bool streams;
 };
 
 struct ScatterData {

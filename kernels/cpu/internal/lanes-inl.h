@@ -37,21 +37,31 @@ inline constexpr bool kConvertsFloat16 = false;
 template <typename T>
 using HighwayHalf = std::conditional_t<std::is_same_v<T, Float16>, hwy::float16_t, hwy::bfloat16_t>;
 
+// The bits of as many halves as there are floats in a vector.
+using HalfBits = hn::Rebind<uint16_t, hn::ScalableTag<float>>;
+
+template <typename T>
+HWY_INLINE hn::Vec<ComputeTag<T>> WidenHalves(hn::Vec<HalfBits> bits) {
+  const ComputeTag<T> d;
+  const auto wide = hn::PromoteTo(d, hn::BitCast(hn::Rebind<HighwayHalf<T>, HalfBits>(), bits));
+  if constexpr (std::is_same_v<T, Float16> && !kConvertsFloat16) {
+    // Highway's software conversion reads the exponent of infinity and NaN as an ordinary one.
+    return hn::Or(wide, hn::IfThenElseZero(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16F)), hn::Inf(d)));
+  } else {
+    return wide;
+  }
+}
+
+template <typename T>
+HWY_INLINE hn::Vec<HalfBits> NarrowHalves(hn::Vec<ComputeTag<T>> values) {
+  return hn::BitCast(HalfBits(), hn::DemoteTo(hn::Rebind<HighwayHalf<T>, HalfBits>(), values));
+}
+
 template <typename T>
 HWY_INLINE hn::Vec<ComputeTag<T>> LoadComputed(const T* from) {
   const ComputeTag<T> d;
   if constexpr (IsHalf(kDTypeOf<T>)) {
-    const hn::Rebind<uint16_t, ComputeTag<T>> bits;
-    const hn::Rebind<HighwayHalf<T>, ComputeTag<T>> halves;
-    const auto stored = hn::LoadU(bits, reinterpret_cast<const uint16_t*>(from));
-    const auto wide = hn::PromoteTo(d, hn::BitCast(halves, stored));
-    if constexpr (std::is_same_v<T, Float16> && !kConvertsFloat16) {
-      // Highway's software conversion reads the exponent of infinity and NaN as an ordinary one.
-      return hn::Or(wide,
-                    hn::IfThenElseZero(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16F)), hn::Inf(d)));
-    } else {
-      return wide;
-    }
+    return WidenHalves<T>(hn::LoadU(HalfBits(), reinterpret_cast<const uint16_t*>(from)));
   } else if constexpr (std::is_same_v<T, bool>) {
     return hn::Min(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from)), hn::Set(d, 1));
   } else {
@@ -77,9 +87,7 @@ HWY_INLINE hn::Vec<WideTag<T>> LoadWide(const T* from) {
 template <typename T>
 HWY_INLINE void StoreWide(hn::Vec<WideTag<T>> values, T* to) {
   if constexpr (IsHalf(kDTypeOf<T>)) {
-    const hn::Rebind<uint16_t, WideTag<T>> bits;
-    const auto halves = hn::DemoteTo(hn::Rebind<HighwayHalf<T>, WideTag<T>>(), values);
-    hn::StoreU(hn::BitCast(bits, halves), bits, reinterpret_cast<uint16_t*>(to));
+    hn::StoreU(NarrowHalves<T>(values), HalfBits(), reinterpret_cast<uint16_t*>(to));
   } else if constexpr (sizeof(T) < 4) {
     const hn::Rebind<T, WideTag<T>> narrow;
     hn::StoreU(hn::DemoteTo(narrow, values), narrow, to);
@@ -90,9 +98,8 @@ HWY_INLINE void StoreWide(hn::Vec<WideTag<T>> values, T* to) {
 
 // Asks for the cache line that a forward walk from `address` reaches about one memory latency
 // later. It need not exist.
-HWY_INLINE void FetchAhead(const void* address) {
-  constexpr uintptr_t kDistance = 2048;
-  __builtin_prefetch(std::bit_cast<const void*>(reinterpret_cast<uintptr_t>(address) + kDistance));
+HWY_INLINE void FetchAhead(const void* address, uintptr_t distance = 2048) {
+  __builtin_prefetch(std::bit_cast<const void*>(reinterpret_cast<uintptr_t>(address) + distance));
 }
 
 // Rounds two vectors of floats to one of the half type T.

@@ -216,7 +216,9 @@ class Loop {
     int64_t step;
   };
 
-  static HWY_NOINLINE void RunVectors(Source x, Source y, T* out, int64_t vectors) {
+  static HWY_NOINLINE void RunVectors(Source x, Source y, T* out, int64_t vectors, bool streams) {
+    constexpr size_t kBytes = sizeof(Vector);
+    streams &= kBytes >= 16 && reinterpret_cast<uintptr_t>(out) % kBytes == 0;
     for (; vectors > 0; --vectors, x.data += x.step, y.data += y.step, out += kLanes) {
       auto [values, ordinary] = Vectors::Apply(hn::LoadU(D(), x.data), hn::LoadU(D(), y.data));
       if (!hn::AllTrue(D(), ordinary)) [[unlikely]] {
@@ -229,7 +231,13 @@ class Loop {
         }
         values = hn::LoadU(D(), mended.data());
       }
-      hn::StoreU(values, D(), out);
+      if (!streams) {
+        hn::StoreU(values, D(), out);
+      } else if constexpr (kBytes >= 16) {
+        FetchAhead(x.data);
+        FetchAhead(y.data);
+        hn::Stream(values, D(), out);
+      }
     }
   }
 
@@ -246,9 +254,9 @@ class Loop {
         sources[i] = is_dense ? Source{data, kLanes} : Source{ends[i].data(), 0};
       }
       T* out = static_cast<T*>(run.out) + row * run.out_row_step;
-      RunVectors(sources[0], sources[1], out, whole / kLanes);
+      RunVectors(sources[0], sources[1], out, whole / kLanes, run.streams);
       if (whole == run.count) continue;
-      RunVectors({ends[0].data(), 0}, {ends[1].data(), 0}, ends[0].data(), 1);
+      RunVectors({ends[0].data(), 0}, {ends[1].data(), 0}, ends[0].data(), 1, /*streams=*/false);
       std::copy_n(ends[0].begin(), run.count - whole, out + whole);
     }
   }

@@ -1,4 +1,4 @@
-// Sizes in cache lines.
+// Cache lines, and writing past the cache.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,12 @@ namespace tenon::internal {
 
 // No vector is wider.
 inline constexpr int64_t kLineBytes = kAlignment;
+
+// A call that moves more than this would push its own output out of the last-level cache.
+inline constexpr int64_t kStreamingBytes = 32 << 20;
+
+// Orders this thread's streamed writes before its later ones.
+void FinishStreaming();
 
 constexpr int64_t Blocks(int64_t items, int64_t block) { return (items + block - 1) / block; }
 constexpr int64_t RoundUp(int64_t items, int64_t block) { return Blocks(items, block) * block; }

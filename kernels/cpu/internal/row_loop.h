@@ -82,7 +82,4 @@ RowLoop FindRowLoop(BinaryOp op, DType dtype);
 RowLoop FindRowLoop(SelectOp op, DType dtype);
 RowLoop FindRowLoop(MathOp op, DType dtype);
 
-// Orders this thread's streamed writes before its later ones.
-void FinishStreaming();
-
 }  // namespace tenon::internal

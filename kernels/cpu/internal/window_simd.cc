@@ -53,21 +53,38 @@ HWY_INLINE void ForEachCorner(const WindowRun::Windows& outer, const WindowRun::
   }
 }
 
+// A float32 sum of many terms drifts, so no lane takes more than about this many before it is moved
+// into a double.
+constexpr int64_t kMostTerms = 128;
+
 template <typename T>
 struct Average {
   using D = WideTag<T>;
   using Lane = hn::TFromD<D>;
+  using Sums = std::array<hn::Vec<D>, kTogether>;
   static constexpr int64_t kLanes = hn::MaxLanes(D());
 
-  static HWY_INLINE void Vectors(const WindowRun& run, const std::array<Corner, kTogether>& at) {
-    const auto* x = static_cast<const T*>(run.unpooled);
-    std::array<hn::Vec<D>, kTogether> sums;
+  static HWY_INLINE Sums Zeros() {
+    Sums sums;
     TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Zero(D());
+    return sums;
+  }
+
+  static HWY_INLINE void AddTaps(const T* tap, int64_t count, int64_t step,
+                                 const std::array<Corner, kTogether>& at, Sums& sums) {
+    for (; count > 0; --count, tap += step) {
+      TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Add(sums[k], LoadWide(tap + at[k].unpooled));
+    }
+  }
+
+  static HWY_INLINE void Vectors(const WindowRun& run, const std::array<Corner, kTogether>& at) {
+    if (run.taps[0].count * run.taps[1].count * run.taps[2].count > kMostTerms) [[unlikely]] {
+      return LongVectors(WindowRun(run), at[0], at[1], at[2], at[3]);
+    }
+    Sums sums = Zeros();
     ForEachRow(run.taps, [&](int64_t row, int64_t /*index*/) HWY_ATTR {
-      const T* tap = x + row;
-      for (int64_t w = 0; w < run.taps[2].count; ++w, tap += run.taps[2].step.memory) {
-        TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Add(sums[k], LoadWide(tap + at[k].unpooled));
-      }
+      AddTaps(static_cast<const T*>(run.unpooled) + row, run.taps[2].count, run.taps[2].step.memory,
+              at, sums);
     });
     const auto divisor = hn::Set(D(), static_cast<Lane>(run.divisor));
     TENON_FOR_EACH_TOGETHER(k) {
@@ -75,27 +92,64 @@ struct Average {
     }
   }
 
+  static HWY_NOINLINE void LongVectors(const WindowRun& run, Corner a, Corner b, Corner c,
+                                       Corner d) {
+    const std::array at{a, b, c, d};
+    const auto [count, step] = run.taps[2];
+    std::array<double, kTogether * kLanes> totals{};
+    std::array<Lane, kTogether * kLanes> lanes;
+    Sums sums = Zeros();
+    int64_t terms = 0;
+    const auto move = [&]() HWY_ATTR {
+      TENON_FOR_EACH_TOGETHER(k)
+      hn::StoreU(std::exchange(sums[k], hn::Zero(D())), D(), &lanes[k * kLanes]);
+      for (size_t i = 0; i < lanes.size(); ++i) totals[i] += lanes[i];
+      terms = 0;
+    };
+    ForEachRow(run.taps, [&](int64_t row, int64_t /*index*/) HWY_ATTR {
+      for (int64_t w = 0; w < count; w += kMostTerms) {
+        const int64_t part = std::min(kMostTerms, count - w);
+        AddTaps(static_cast<const T*>(run.unpooled) + row + w * step.memory, part, step.memory, at,
+                sums);
+        terms += part;
+        if (terms >= kMostTerms) move();
+      }
+    });
+    move();
+    for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = static_cast<Lane>(totals[i] / run.divisor);
+    TENON_FOR_EACH_TOGETHER(k) {
+      StoreWide(hn::LoadU(D(), &lanes[k * kLanes]), static_cast<T*>(run.pooled) + at[k].pooled);
+    }
+  }
+
+  // Of at least a vector of dense values.
+  static HWY_INLINE Lane SumOf(const T* x, int64_t count) {
+    Sums sums = Zeros();
+    int64_t w = 0;
+    for (; w + kTogether * kLanes <= count; w += kTogether * kLanes) {
+      TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Add(sums[k], LoadWide(x + w + k * kLanes));
+    }
+    for (; w + kLanes <= count; w += kLanes) sums[0] = hn::Add(sums[0], LoadWide(x + w));
+    // The last vector overlaps lanes that are summed already.
+    const auto rest =
+        hn::IfThenZeroElse(hn::FirstN(D(), kLanes - (count - w)), LoadWide(x + count - kLanes));
+    return hn::ReduceSum(
+        D(), hn::Add(hn::Add(hn::Add(sums[1], rest), hn::Add(sums[2], sums[3])), sums[0]));
+  }
+
   static HWY_INLINE void One(const WindowRun& run, Corner at) {
     const auto [count, step] = run.taps[2];
-    const int64_t in_vectors = step.memory == 1 && count >= kLanes ? count : 0;
-    std::array<hn::Vec<D>, kTogether> sums;
-    TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Zero(D());
-    Lane sum = 0;
+    double total = 0;
     ForEachRow(run.taps, [&](int64_t row, int64_t /*index*/) HWY_ATTR {
       const T* x = static_cast<const T*>(run.unpooled) + at.unpooled + row;
       int64_t w = 0;
-      for (; w + kTogether * kLanes <= in_vectors; w += kTogether * kLanes) {
-        TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Add(sums[k], LoadWide(x + w + k * kLanes));
+      for (int64_t part = 0; step.memory == 1 && count - w >= kLanes; w += part) {
+        part = std::min(count - w, kMostTerms * kTogether * kLanes);
+        total += SumOf(x + w, part);
       }
-      for (; w + kLanes <= in_vectors; w += kLanes) sums[0] = hn::Add(sums[0], LoadWide(x + w));
-      if (w < in_vectors) {  // The last vector overlaps lanes that are summed already.
-        const auto summed = hn::FirstN(D(), kLanes - (count - w));
-        sums[1] = hn::Add(sums[1], hn::IfThenZeroElse(summed, LoadWide(x + count - kLanes)));
-      }
-      for (w = in_vectors; w < count; ++w) sum += x[w * step.memory];
+      for (; w < count; ++w) total += static_cast<Lane>(x[w * step.memory]);
     });
-    sum += hn::ReduceSum(D(), hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
-    static_cast<T*>(run.pooled)[at.pooled] = Convert<T>(sum / static_cast<Lane>(run.divisor));
+    static_cast<T*>(run.pooled)[at.pooled] = Convert<T>(static_cast<Lane>(total / run.divisor));
   }
 };
 
@@ -116,6 +170,15 @@ struct Max {
       indices = hn::IfThenElse(hn::RebindMask(Indices(), displaces), index, indices);
     }
 
+    // The same where no value is NaN. Indices only grow, so a maximum picks as a blend would, and
+    // runs on more ports.
+    HWY_INLINE void MeetNumber(hn::Vec<D> value, hn::Vec<Indices> index) {
+      const auto displaces = hn::RebindMask(Indices(), hn::Gt(value, values));
+      values = hn::Max(values, value);
+      indices = sizeof(Index) == 4 ? hn::Max(indices, hn::IfThenElseZero(displaces, index))
+                                   : hn::IfThenElse(displaces, index, indices);
+    }
+
     hn::Vec<D> values;
     hn::Vec<Indices> indices;
   };
@@ -130,8 +193,15 @@ struct Max {
     }
   }
 
+  static HWY_NOINLINE void VectorsWithNan(const WindowRun& run, Corner a, Corner b, Corner c,
+                                          Corner d) {
+    Vectors<true>(run, {a, b, c, d});
+  }
+
+  template <bool kMayHoldNan = false>
   static HWY_INLINE void Vectors(const WindowRun& run, const std::array<Corner, kTogether>& at) {
     const auto* x = static_cast<const T*>(run.unpooled);
+    auto total = hn::Zero(D());  // The cheapest way to notice a NaN.
     const auto index_step = hn::Set(Indices(), static_cast<Index>(run.taps[2].step.index));
     std::array<Winners, kTogether> winners;
     TENON_FOR_EACH_TOGETHER(k) winners[k] = {LoadWide(x + at[k].unpooled), hn::Zero(Indices())};
@@ -139,10 +209,20 @@ struct Max {
       const T* tap = x + row;
       auto index = hn::Set(Indices(), static_cast<Index>(row_index));
       for (int64_t w = 0; w < run.taps[2].count; ++w, tap += run.taps[2].step.memory) {
-        TENON_FOR_EACH_TOGETHER(k) winners[k].Meet(LoadWide(tap + at[k].unpooled), index);
+        std::array<hn::Vec<D>, kTogether> values;
+        TENON_FOR_EACH_TOGETHER(k) {
+          values[k] = LoadWide(tap + at[k].unpooled);
+          kMayHoldNan ? winners[k].Meet(values[k], index) : winners[k].MeetNumber(values[k], index);
+          if (k % 2 == 1) total = hn::Add(total, hn::Add(values[k - 1], values[k]));
+        }
         index = hn::Add(index, index_step);
       }
     });
+    if constexpr (std::is_floating_point_v<Lane> && !kMayHoldNan) {
+      if (!hn::AllFalse(D(), hn::IsNaN(total))) [[unlikely]] {
+        return VectorsWithNan(WindowRun(run), at[0], at[1], at[2], at[3]);
+      }
+    }
     TENON_FOR_EACH_TOGETHER(k) {
       StoreWide(winners[k].values, static_cast<T*>(run.pooled) + at[k].pooled);
       if (run.indices == nullptr) continue;
@@ -191,8 +271,9 @@ struct Max {
 
 // The vectors that go together are neighbouring windows, or channels if there are too few windows.
 // Past the end, the last one is done again.
-template <class Reducer>
+template <template <typename> class Reduce, typename T>
 void AcrossChannels(const WindowRun& shared) {
+  using Reducer = Reduce<T>;
   WindowRun run = shared;  // A copy, which stores cannot alias.
   auto& [outer, middle, inner] = run.windows;
   if (inner.count < kTogether && middle.count > inner.count) std::swap(inner, middle);
@@ -204,6 +285,8 @@ void AcrossChannels(const WindowRun& shared) {
   const int64_t window_gap = by_windows ? 1 : 0;
   const int64_t channel_gap = by_windows ? 0 : kLanes;
   const int64_t last_channel = run.channels.count - kLanes;
+  int64_t newest_row = 0;
+  for (const WindowRun::Taps& taps : run.taps) newest_row += (taps.count - 1) * taps.step.memory;
   ForEachCorner(outer, middle, {}, [&](Corner row) HWY_ATTR {
     for (int64_t w = 0; w < run.windows[2].count; w += by_windows ? kTogether : 1) {
       for (int64_t c = 0; c < run.channels.count; c += by_windows ? kLanes : kTogether * kLanes) {
@@ -213,6 +296,13 @@ void AcrossChannels(const WindowRun& shared) {
           const int64_t channel = std::min(c + k * channel_gap, last_channel);
           at[k].unpooled += channel;
           at[k].pooled += channel;
+        }
+        if (run.in_place) {
+          TENON_FOR_EACH_TOGETHER(k) {
+            FetchAhead(static_cast<const T*>(run.unpooled) + newest_row + at[k].unpooled);
+            FetchAhead(static_cast<const T*>(run.pooled) + at[k].pooled);
+            if (run.indices != nullptr) FetchAhead(run.indices + at[k].pooled, 4096);
+          }
         }
         Reducer::Vectors(run, at);
       }
@@ -252,16 +342,16 @@ void Spread(const WindowRun& shared) {
 
 #undef TENON_FOR_EACH_TOGETHER
 
-template <class Reducer>
-constexpr WindowLoops kLoops{Reducer::kLanes, AcrossChannels<Reducer>, AlongRows<Reducer>};
+template <template <typename> class Reduce, typename T>
+constexpr WindowLoops kLoops{Reduce<T>::kLanes, AcrossChannels<Reduce, T>, AlongRows<Reduce<T>>};
 
 WindowLoops FindLoops(Reduction reduction, DType dtype) {
   return VisitDType(dtype, [reduction]<typename T>() -> WindowLoops {
     if constexpr (IsFloating(kDTypeOf<T>)) {
-      if (reduction == Reduction::kAverage) return kLoops<Average<T>>;
+      if (reduction == Reduction::kAverage) return kLoops<Average, T>;
       if (reduction == Reduction::kSpread) return {Average<T>::kLanes, Spread<T>, nullptr};
     }
-    return kLoops<Max<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>>;
+    return kLoops<Max, std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>;
   });
 }
 

@@ -30,6 +30,7 @@ struct WindowRun {
   int64_t* indices;  // Laid out as `pooled` is, or null.
   int64_t first_index;
   double divisor;
+  bool in_place;  // The memory is the caller's, and worth fetching ahead.
   Windows channels;
   std::array<Windows, 3> windows;
   std::array<Taps, 3> taps;

@@ -182,6 +182,7 @@ class TileWorker {
         along_rows ? plan_.loops.along_rows : plan_.loops.across_channels;
     const int64_t divisor = plan_.pool.divisor_override;
     WindowRun run{};
+    run.in_place = plan_.method == WindowPlan::Method::kInPlace;
     run.channels = {channels, {unpooled.channel_step}, pooled.channel_step};
     ForEachBox<0>(unpooled, pooled, {}, run, [&](Origin origin) {
       run.unpooled = unpooled.At(origin.unpooled);

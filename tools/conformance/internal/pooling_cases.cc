@@ -206,6 +206,12 @@ class Table {
     Add("long-sum", Of(plane, Data::kPositive),
         op_.adaptive ? Attributes{{"output_size", 1}}
                      : Attributes{{"kernel_size", IntList(IntSpan(plane).subspan(2))}});
+    if (op_.averages && op_.pass == Pass::kForward && op_.rank == 2) {
+      // A float32 sum in order rounds each of these terms the same way.
+      const Tensor tenths = Generate(dtype_, {1, 9, 130, 128}, [](int64_t) { return 0.1; });
+      Add(absl::StrCat(kLarge, "-window"), tenths,
+          op_.adaptive ? Attributes{{"output_size", 1}} : Attributes{{"kernel_size", {130, 128}}});
+    }
     if (op_.pass == Pass::kBackward && !op_.averages) AddGivenIndices();
   }
 

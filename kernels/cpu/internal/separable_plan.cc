@@ -1,4 +1,4 @@
-#include "tenon/kernels/cpu/internal/max_pool_plan.h"
+#include "tenon/kernels/cpu/internal/separable_plan.h"
 
 #include <utility>
 
@@ -13,8 +13,11 @@ bool IsIdentity(const WindowAxis& axis) { return axis.kernel == 1 && axis.output
 
 }  // namespace
 
-MaxPoolPlan::MaxPoolPlan(const PoolWindow& window, DType dtype, bool channels_last)
-    : loops(FindMaxPassLoops(dtype)),
+SeparablePlan::SeparablePlan(const PoolWindow& window, DType dtype, bool channels_last,
+                             bool is_average)
+    : pool(window),
+      averages(is_average),
+      loops(FindPassLoops(dtype, is_average)),
       element_size(SizeOf(dtype)),
       planes(channels_last ? window.batch : window.batch * window.channels),
       pixel(channels_last ? window.channels : 1),
@@ -28,7 +31,7 @@ MaxPoolPlan::MaxPoolPlan(const PoolWindow& window, DType dtype, bool channels_la
   const int64_t padded_width = Span(width, width.output);
   pads_rows = pixel < loops.lanes && padded_width <= 3 * width.input + 64;
 
-  const int64_t tile = kTileBytes / element_size;
+  const int64_t tile = kTileBytes / loops.key_size;
   tile_columns =
       EvenBlock(width.output, std::max(tile / pixel / width.stride, WindowsToAmortise(width)));
   const int64_t span = Span(width, tile_columns);
@@ -52,7 +55,7 @@ MaxPoolPlan::MaxPoolPlan(const PoolWindow& window, DType dtype, bool channels_la
   column_blocks = Blocks(width.output, tile_columns);
 
   // Whole cache lines, with room for vectors that are read or written past the last row.
-  const int64_t line = kLineBytes / element_size;
+  const int64_t line = kLineBytes / loops.key_size;
   const auto with_slack = [line](int64_t elements) { return (Blocks(elements, line) + 2) * line; };
   depth_buffer = depth.kernel > 1 ? with_slack(read_height * read_pitch) : 0;
   row_buffer = with_slack(tile_planes * tile_rows * row_pitch);

@@ -1,0 +1,135 @@
+// Places are worked out in vectors, which leaves the scalar loop three loads and a store.
+#include "tenon/kernels/cpu/internal/scatter_simd.h"
+
+#include <array>
+
+#include "tenon/core/convert.h"
+#include "tenon/kernels/cpu/internal/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tenon/kernels/cpu/internal/scatter_simd.cc"
+#include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include "tenon/kernels/cpu/internal/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::internal::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE int64_t FindPlaces(const ScatterBlock& block, uint32_t* places) {
+  const hn::ScalableTag<uint32_t> d;
+  const hn::ScalableTag<int64_t> wide;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  const auto first = hn::Set(wide, block.first);
+  const auto last = hn::Set(d, block.size - 1);
+  auto spare = hn::Iota(d, block.spare);
+  auto found = hn::Zero(d);
+  int64_t i = 0;
+  for (; i + kLanes <= block.count; i += kLanes, spare = hn::Add(spare, hn::Set(d, kLanes))) {
+    const auto a = hn::BitCast(d, hn::Sub(hn::LoadU(wide, block.indices + i), first));
+    const auto b = hn::BitCast(d, hn::Sub(hn::LoadU(wide, block.indices + i + kLanes / 2), first));
+    const auto low = hn::ConcatEven(d, b, a);
+    const auto excess = hn::Or(hn::ConcatOdd(d, b, a), hn::Xor(hn::Min(low, last), low));
+    const auto inside = hn::Eq(excess, hn::Zero(d));
+    const auto offsets = hn::LoadU(d, reinterpret_cast<const uint32_t*>(block.offsets) + i);
+    const auto place = hn::Add(hn::Mul(low, hn::Set(d, block.pixel)), offsets);
+    hn::StoreU(hn::IfThenElse(inside, place, spare), d, places + i);
+    found = hn::Sub(found, hn::VecFromMask(d, inside));
+  }
+  int64_t count = hn::ReduceSum(d, found);
+  for (; i < block.count; ++i) {
+    const uint64_t place = static_cast<uint64_t>(block.indices[i]) - block.first;
+    const bool inside = place < static_cast<uint64_t>(block.size);
+    places[i] = inside ? place * block.pixel + block.offsets[i] : block.spare;
+    count += inside ? 1 : 0;
+  }
+  return count;
+}
+
+template <typename T>
+int64_t Add(const ScatterBlock& shared) {
+  using C = ComputeType<T>;
+  const ScatterBlock block = shared;  // A copy, which stores cannot alias.
+  alignas(kAlignment) std::array<uint32_t, kScatterBlock> places;
+  const int64_t found = FindPlaces(block, places.data());
+
+  const auto* given = static_cast<const T*>(block.grad);
+  const auto* grad = static_cast<const C*>(block.grad);
+  alignas(kAlignment) std::array<C, kScatterBlock> widened;
+  if constexpr (!std::is_same_v<T, C>) {
+    int64_t i = 0;
+    for (; i + kComputeLanes<T> <= block.count; i += kComputeLanes<T>) {
+      hn::Store(LoadComputed(given + i), ComputeTag<T>(), &widened[i]);
+    }
+    for (; i < block.count; ++i) widened[i] = given[i];
+    grad = widened.data();
+  }
+
+  // Adding leaves the memory bus idle, so meanwhile the next block is fetched.
+  auto* sums = static_cast<C*>(block.sums);
+  constexpr int64_t kTogether = kLineBytes / sizeof(int64_t);
+  int64_t i = 0;
+  for (; i + kTogether <= block.count; i += kTogether) {
+    FetchAhead(block.indices + i, 2 * kScatterBlock * sizeof(int64_t));
+    FetchAhead(given + i, 2 * kScatterBlock * sizeof(T));
+    // Read first, so that no load of a place waits to learn where an earlier store goes.
+    std::array<uint32_t, kTogether> at;
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < kTogether; ++k)
+      at[k] = *static_cast<volatile uint32_t*>(&places[i + k]);
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < kTogether; ++k) sums[at[k]] += grad[i + k];
+  }
+  for (; i < block.count; ++i) sums[places[i]] += grad[i];
+  return found;
+}
+
+template <typename T>
+void Drain(void* from, void* to, int64_t count, bool streams) {
+  using C = ComputeType<T>;
+  const ComputeTag<T> d;
+  constexpr int64_t kStep = kVectorBytes / sizeof(T);
+  auto* sums = static_cast<C*>(from);
+  auto* out = static_cast<T*>(to);
+  const auto take = [&](int64_t i) HWY_ATTR {
+    const auto values = hn::LoadU(d, sums + i);
+    hn::StoreU(hn::Zero(d), d, sums + i);
+    return values;
+  };
+  int64_t i = 0;
+  for (; streams && i < count && reinterpret_cast<uintptr_t>(out + i) % kVectorBytes != 0; ++i) {
+    out[i] = Convert<T>(std::exchange(sums[i], 0));
+  }
+  for (; i + kStep <= count; i += kStep) {
+    hn::Vec<Bytes> bytes;
+    if constexpr (std::is_same_v<T, C>) {
+      bytes = hn::BitCast(Bytes(), take(i));
+    } else {
+      bytes = RoundToHalves<T>(take(i), take(i + kStep / 2));
+    }
+    auto* target = reinterpret_cast<uint8_t*>(out + i);
+    streams ? hn::Stream(bytes, Bytes(), target) : hn::StoreU(bytes, Bytes(), target);
+  }
+  for (; i < count; ++i) out[i] = Convert<T>(std::exchange(sums[i], 0));
+}
+
+ScatterLoops FindLoops(DType dtype) {
+  return VisitDType(dtype, []<typename T>() -> ScatterLoops {
+    if constexpr (IsFloating(kDTypeOf<T>)) return {Add<T>, Drain<T>};
+    return {};
+  });
+}
+
+}  // namespace
+}  // namespace tenon::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::internal {
+
+HWY_EXPORT(FindLoops);
+
+ScatterLoops FindScatterLoops(DType dtype) { return TENON_CHOSEN(FindLoops)(dtype); }
+
+}  // namespace tenon::internal
+#endif
