@@ -16,6 +16,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include(GNUInstallDirs)
 
 include(cmake/dependencies.cmake)
+include(cmake/onednn.cmake)
 tenon_find_dependencies(find_package REQUIRED)
 
 function(tenon_sources result)
@@ -32,6 +33,10 @@ foreach(entry IN LISTS library_folders ITEMS python tools tenon.h)
 endforeach()
 
 tenon_sources(library_sources ${library_folders})
+if(NOT TENON_WITH_ONEDNN)
+  tenon_sources(onednn_sources kernels/onednn)
+  list(REMOVE_ITEM library_sources ${onednn_sources})
+endif()
 add_library(tenon_library ${library_sources})
 set_target_properties(tenon_library PROPERTIES
   OUTPUT_NAME tenon EXPORT_NAME library VERSION ${PROJECT_VERSION} SOVERSION 0)
@@ -46,6 +51,9 @@ target_link_libraries(tenon_library
   PUBLIC absl::function_ref absl::inlined_vector absl::int128 absl::span absl::status absl::statusor
          absl::strings dlpack::dlpack
   PRIVATE gflags glog::glog hwy::hwy OpenMP::OpenMP_CXX)
+if(TENON_WITH_ONEDNN)
+  target_link_libraries(tenon_library PRIVATE DNNL::dnnl)
+endif()
 
 # Libraries from conda-forge need the newer libstdc++ that lies beside them.
 find_library(TENON_GFLAGS_LIBRARY gflags)

@@ -42,15 +42,23 @@ def _library(prefix, name, folder, link_flags, defines, deps):
     linkopts = ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix] + link_flags
     return _LIBRARY.format(name = repr(name), folder = folder, defines = defines, linkopts = linkopts, deps = deps)
 
+def _has_onednn(ctx, prefix):
+    # The backend can hold only the OpenMP build to a call's number of threads.
+    config = ctx.path(prefix + "/include/oneapi/dnnl/dnnl_config.h")
+    return config.exists and "#define DNNL_CPU_RUNTIME DNNL_RUNTIME_OMP" in ctx.read(config)
+
 def _conda_prefix(ctx):
     prefix = ctx.os.environ.get("TENON_PREFIX") or ctx.os.environ.get("CONDA_PREFIX")
     if not prefix:
         fail("run Bazel as `./tenon bazel ...`, or set TENON_PREFIX to an environment with environments/libraries.yml")
-    for folder in ["absl"] + depset([library[0] for library in _LIBRARIES.values()]).to_list():
+    has_onednn = _has_onednn(ctx, prefix)
+    ctx.file("found.bzl", "HAS_ONEDNN = %s\n" % has_onednn)
+    found = {name: library for name, library in _LIBRARIES.items() if name != "onednn" or has_onednn}
+    for folder in ["absl"] + depset([library[0] for library in found.values()]).to_list():
         ctx.symlink("%s/include/%s" % (prefix, folder), "include/" + folder)
 
     build = 'package(default_visibility = ["//visibility:public"])\n'
-    for name, (folder, libraries, defines, deps) in _LIBRARIES.items():
+    for name, (folder, libraries, defines, deps) in found.items():
         build += _library(prefix, name, folder, ["-l" + library for library in libraries], defines, deps)
 
     installed = sorted([entry.basename for entry in ctx.path(prefix + "/lib").readdir()])

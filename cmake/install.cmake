@@ -6,7 +6,8 @@ set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/tenon")
 install(TARGETS tenon tenon_library tenon_conformance EXPORT tenonTargets)
 install(EXPORT tenonTargets NAMESPACE tenon:: DESTINATION "${config_folder}")
 write_basic_package_version_file(tenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/tenonConfig.cmake cmake/dependencies.cmake
+configure_file(cmake/tenonConfig.cmake.in tenonConfig.cmake @ONLY)
+install(FILES cmake/dependencies.cmake "${PROJECT_BINARY_DIR}/tenonConfig.cmake"
   "${PROJECT_BINARY_DIR}/tenonConfigVersion.cmake" DESTINATION "${config_folder}")
 
 install(FILES tenon.h DESTINATION "${header_folder}")

@@ -1,0 +1,88 @@
+#include "tenon/kernels/onednn/internal/descriptors.h"
+
+namespace tenon::internal::onednn {
+namespace {
+
+using dnnl::algorithm;
+using dnnl::memory;
+
+// oneDNN's own scratchpad belongs to one thread, and a cached primitive serves them all.
+dnnl::primitive_attr SharedBetweenThreads() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+memory::data_type DataTypeOf(DType dtype) {
+  if (dtype == DType::kFloat32) return memory::data_type::f32;
+  return dtype == DType::kInt8 ? memory::data_type::s8 : memory::data_type::u8;
+}
+
+algorithm AlgorithmOf(BinaryAlgorithm binary) {
+  constexpr std::array kAlgorithms{
+      algorithm::binary_add, algorithm::binary_sub, algorithm::binary_mul, algorithm::binary_div,
+      algorithm::binary_max, algorithm::binary_min, algorithm::binary_eq,  algorithm::binary_ne,
+      algorithm::binary_lt,  algorithm::binary_le};
+  return kAlgorithms[static_cast<size_t>(binary)];
+}
+
+algorithm AlgorithmOf(PoolAlgorithm pooling) {
+  constexpr std::array kAlgorithms{algorithm::pooling_max, algorithm::pooling_avg_include_padding,
+                                   algorithm::pooling_avg_exclude_padding};
+  return kAlgorithms[static_cast<size_t>(pooling)];
+}
+
+memory::desc RowMajor(const memory::dims& shape, DType dtype) {
+  using enum memory::format_tag;
+  return {shape, DataTypeOf(dtype), shape.size() == 2 ? ab : abc};
+}
+
+dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const BinaryProblem& problem) {
+  // oneDNN picks its loops by which dims are broadcast. With one dim, it has none for comparisons.
+  memory::dims full{problem.outer, problem.middle, problem.inner};
+  memory::dims second{1, problem.middle, 1};
+  if (problem.middle == 1) full = {1, problem.outer * problem.inner, 1};
+  if (full.back() == 1) {
+    full.pop_back();
+    second.pop_back();
+  }
+  const DType result = IsComparison(problem.algorithm) ? DType::kUInt8 : DType::kFloat32;
+  return dnnl::binary::primitive_desc(
+      engine, AlgorithmOf(problem.algorithm), RowMajor(full, DType::kFloat32),
+      RowMajor(second, DType::kFloat32), RowMajor(full, result), SharedBetweenThreads());
+}
+
+dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const PoolProblem& problem) {
+  const auto list = [&](const PoolProblem::PerAxis& values) {
+    return memory::dims(values.begin(), values.begin() + problem.spatial_rank);
+  };
+  const auto channels_last = [&](const PoolProblem::PerAxis& sizes) {
+    using enum memory::format_tag;
+    memory::dims shape = list(sizes);
+    shape.insert(shape.begin(), {problem.batch, problem.channels});
+    return memory::desc(shape, DataTypeOf(problem.dtype),
+                        std::array{nwc, nhwc, ndhwc}[problem.spatial_rank - 1]);
+  };
+  memory::dims gaps = list(problem.dilation);
+  for (int64_t& gap : gaps) --gap;  // oneDNN counts the elements between two taps.
+
+  const auto kind = problem.pass == PoolPass::kForward ? dnnl::prop_kind::forward_inference
+                                                       : dnnl::prop_kind::forward_training;
+  const dnnl::pooling_forward::primitive_desc forward(
+      engine, kind, AlgorithmOf(problem.algorithm), channels_last(problem.input),
+      channels_last(problem.output), list(problem.stride), list(problem.kernel), gaps,
+      list(problem.pad_begin), list(problem.pad_end), SharedBetweenThreads());
+  if (problem.pass != PoolPass::kBackward) return forward;
+  return dnnl::pooling_backward::primitive_desc(
+      engine, AlgorithmOf(problem.algorithm), forward.src_desc(), forward.dst_desc(),
+      list(problem.stride), list(problem.kernel), gaps, list(problem.pad_begin),
+      list(problem.pad_end), forward, SharedBetweenThreads());
+}
+
+}  // namespace
+
+dnnl::primitive_desc Describe(const dnnl::engine& engine, const Problem& problem) {
+  return std::visit([&](const auto& one) { return DescribeOne(engine, one); }, problem);
+}
+
+}  // namespace tenon::internal::onednn

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "tenon/core/cpu_context.h"
+#include "tenon/kernels/onednn/internal/problem.h"
+
+namespace tenon::internal::onednn {
+
+// A oneDNN primitive behind statuses. Copies share it, and any number of threads may run it.
+class Primitive {
+ public:
+  // Dense memory, as the Problem describes it. A backward pass reads the pooled gradient as
+  // `first`.
+  struct Buffers {
+    const void* first = nullptr;
+    const void* second = nullptr;
+    void* result = nullptr;
+    void* workspace = nullptr;
+  };
+
+  // A primitive plans for a number of threads, and always runs on that many. Declines where oneDNN
+  // has no code for the problem, or only its reference code. Kernels use CachedPrimitive.
+  static absl::StatusOr<Primitive> Make(const Problem& problem, int threads);
+
+  size_t workspace_bytes() const;
+
+  absl::Status Run(const CpuContext& ctx, const Buffers& buffers) const;
+
+ private:
+  struct State;
+  explicit Primitive(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace tenon::internal::onednn

@@ -1,0 +1,30 @@
+#include "tenon/kernels/onednn/internal/threads.h"
+
+#include <omp.h>
+
+namespace tenon::internal::onednn {
+namespace {
+
+constexpr int64_t kElementsPerThread = 1 << 14;
+
+// LLVM's runtime disbands its team on being told a smaller size, so it is told only of changes.
+void SetTeamSize(int count) {
+  if (omp_get_max_threads() != count) omp_set_num_threads(count);
+}
+
+}  // namespace
+
+int ThreadsFor(const CpuContext& ctx, int64_t elements) {
+  const ThreadPool& pool = ctx.device_context().thread_pool();
+  if (&pool != &DefaultThreadPool()) return 1;
+  // The whole team or none: libgomp ends and restarts threads when the team's size changes.
+  return ctx.WorkersFor(elements, kElementsPerThread) > 1 ? pool.NumThreads() : 1;
+}
+
+ScopedOpenMpThreads::ScopedOpenMpThreads(int count) : hosts_count_(omp_get_max_threads()) {
+  SetTeamSize(count);
+}
+
+ScopedOpenMpThreads::~ScopedOpenMpThreads() { SetTeamSize(hosts_count_); }
+
+}  // namespace tenon::internal::onednn

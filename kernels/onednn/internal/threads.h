@@ -1,0 +1,23 @@
+// Makes oneDNN, which knows only OpenMP, obey a call's thread pool.
+#pragma once
+
+#include "tenon/core/cpu_context.h"
+
+namespace tenon::internal::onednn {
+
+// The default pool's size, or 1 for a small call or under a pool that the host injected.
+int ThreadsFor(const CpuContext& ctx, int64_t elements);
+
+// Sets the size of the teams that this thread starts, and puts the host's back afterwards.
+class ScopedOpenMpThreads {
+ public:
+  explicit ScopedOpenMpThreads(int count);
+  ~ScopedOpenMpThreads();
+  ScopedOpenMpThreads(const ScopedOpenMpThreads&) = delete;
+  ScopedOpenMpThreads& operator=(const ScopedOpenMpThreads&) = delete;
+
+ private:
+  int hosts_count_;
+};
+
+}  // namespace tenon::internal::onednn
