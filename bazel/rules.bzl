@@ -35,12 +35,12 @@ def tenon_binary(name, **kwargs):
     """A program."""
     native.cc_binary(name = name, copts = tenon_copts(), **kwargs)
 
-def tenon_test(name, deps = [], size = "small", **kwargs):
-    """A GoogleTest program from <name>.cc. Tests are not optimised: they compile twice as fast."""
+def tenon_test(name, srcs = None, copts = [], deps = [], size = "small", **kwargs):
+    """A GoogleTest program, by default from <name>.cc. Unoptimised, it compiles twice as fast."""
     native.cc_test(
         name = name,
-        srcs = [name + ".cc"],
-        copts = tenon_copts() + ["-O0"],
+        srcs = srcs or [name + ".cc"],
+        copts = tenon_copts() + ["-O0"] + copts,
         deps = deps + [Label("//tests/support"), Label("@deps//:gtest_main")],
         size = size,
         **kwargs
