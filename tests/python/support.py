@@ -1,11 +1,14 @@
-"""Random tensors in awkward layouts, and exact comparison."""
+"""Random tensors in awkward layouts, and the ways that results are compared."""
 
+import functools
 import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import torch
+
+import tenon
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -15,6 +18,18 @@ NUMERIC = INTEGERS + FLOATS
 ALL = ["bool", *NUMERIC]
 
 SPECIAL = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0]
+
+HOST_BACKENDS = sorted({key[1] for key in tenon.kernels()} & {"cpu", "onednn", "reference"})
+
+
+class Backend:
+    """tenon's ops, held to one backend."""
+
+    def __init__(self, name):
+        self.name = name
+
+    def __getattr__(self, op):
+        return functools.partial(getattr(tenon, op), backend=self.name)
 
 
 def random_tensor(rng, shape, dtype, special=0.05):
@@ -33,6 +48,14 @@ def random_tensor(rng, shape, dtype, special=0.05):
     info = torch.finfo(getattr(torch, dtype))
     extremes = rng.choice([*SPECIAL, info.max, info.min, info.tiny / 4, -info.tiny / 4], shape)
     values = np.where(chosen, extremes, rng.standard_normal(shape) * 3)
+    return torch.from_numpy(values).to(getattr(torch, dtype))
+
+
+def random_terms(rng, shape, dtype):
+    """Floats whose sum hardly depends on their order: none is near overflow or underflow."""
+    values = rng.standard_normal(shape) * 3
+    odd = rng.random(shape) < rng.choice([0, 0, 0.02])
+    values = np.where(odd, rng.choice(SPECIAL, shape), values)
     return torch.from_numpy(values).to(getattr(torch, dtype))
 
 
@@ -79,6 +102,46 @@ def assert_same(got, expected, note="", signed_zeros=True):
     np.testing.assert_array_equal(got, expected, err_msg=str(note), strict=True)
     if signed_zeros and got.dtype.kind == "f":
         assert (np.signbit(got) == np.signbit(expected))[got == 0].all(), note
+
+
+def spacing(values, dtype):
+    """The unit in the last place of each value, as a `dtype`."""
+    info = torch.finfo(getattr(torch, dtype))
+    return np.ldexp(info.eps / 2, np.frexp(np.maximum(np.abs(values), info.tiny).astype(float))[1])
+
+
+def assert_within(got, expected, bound, note):
+    """NaN and infinities must match exactly."""
+    got, finite = to_numpy(got).astype(float), np.isfinite(expected)
+    assert got.shape == expected.shape, note
+    np.testing.assert_array_equal(got[~finite], expected[~finite], err_msg=str(note))
+    near = np.abs(got[finite] - expected[finite]) <= bound[finite]
+    assert near.all(), (note, got[finite][~near], expected[finite][~near])
+
+
+def assert_rounded(got, expected, note=""):
+    """Within 4 units in the last place, or 1 for a half type, and of the same sign."""
+    dtype = dtype_name(expected)
+    assert dtype_name(got) == dtype, note
+    expected = to_numpy(expected).astype(float)
+    units = 1 if dtype in ("float16", "bfloat16") else 4
+    assert_within(got, expected, np.asarray(units * spacing(expected, dtype)), note)
+    assert (np.signbit(to_numpy(got)) == np.signbit(expected))[~np.isnan(expected)].all(), note
+
+
+def assert_sum(got, dtype, linear, terms, note=""):
+    """`got` is `linear(terms)`, to a share of the terms' magnitudes and a half's last place."""
+    assert dtype_name(got) == dtype, note
+    expected, magnitudes = (to_numpy(linear(t)) for t in (terms.double(), terms.double().abs()))
+    bound = np.abs(magnitudes) * (1e-13 if dtype == "float64" else 1e-5)
+    if dtype in ("float16", "bfloat16"):
+        bound = bound + spacing(expected, dtype)
+    assert_within(got, expected, bound, note)
+
+
+def pytorch_gradient(function, x, grad):
+    x = x.double().detach().requires_grad_()
+    return torch.autograd.grad(function(x), x, grad)[0]
 
 
 def run(*command, **options):

@@ -38,41 +38,43 @@ def random_shape(rng):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_floats_match_numpy(dtype, rng, instruction_set):
+def test_floats_match_numpy(dtype, rng, kernels):
     for _ in range(40):
         x = random_tensor(rng, random_shape(rng), dtype)
         bins = int(rng.choice([1, 2, 7, 100, 2048, 5000]))
         low = round(rng.uniform(-6, 1), int(rng.integers(3)))
         high = low + float(rng.choice([0.7, 1, 3, 10.1]))
         expected = np.histogram(widened(x), bins, (low, high))
-        assert_same(tenon.histogram(scrambled(rng, x), bins=bins, min=low, max=high), expected[0])
-        edges = tenon.histogram_edges(x, bins=bins, min=low, max=high)
+        assert_same(kernels.histogram(scrambled(rng, x), bins=bins, min=low, max=high), expected[0])
+        edges = kernels.histogram_edges(x, bins=bins, min=low, max=high)
         assert_same(edges, expected[1].astype(np.float64), signed_zeros=False)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_automatic_range_matches_numpy(dtype, rng, instruction_set):
-    for size in (2, 19, 600, 100_003, 1_100_000):
+def test_automatic_range_matches_numpy(dtype, rng, kernels):
+    for size in (2, 19, 600, 100_003, *([] if kernels.name == "reference" else [1_100_000])):
         x = random_tensor(rng, [size], dtype, 0)
         x = torch.cat([x, torch.tensor([math.nan, math.inf, -math.inf], dtype=x.dtype)]).roll(
             size // 2
         )
         values = widened(x)
         expected = np.histogram(values, 37, finite_range(values))[0]
-        assert_same(tenon.histogram(x, bins=37), expected)
+        assert_same(kernels.histogram(x, bins=37), expected)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_matches_pytorch_away_from_edges(dtype, rng, instruction_set):
+def test_matches_pytorch_away_from_edges(dtype, rng, kernels):
     """torch.histc rounds differently at an edge, so values stay clear of them."""
     for bins in (1, 10, 333):
         values = (rng.integers(-5, bins + 5, 20_000) + rng.uniform(0.1, 0.9, 20_000)) / bins
         x = torch.from_numpy(values.astype(dtype))
-        assert_same(tenon.histogram(x, bins=bins, min=0, max=1), torch.histc(x, bins, 0, 1).long())
+        assert_same(
+            kernels.histogram(x, bins=bins, min=0, max=1), torch.histc(x, bins, 0, 1).long()
+        )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_values_on_and_beside_every_edge(dtype, rng, instruction_set):
+def test_values_on_and_beside_every_edge(dtype, rng, kernels):
     """From bins many values wide down to narrower than one, at every scale."""
     info = np.finfo(dtype)
     for _ in range(150):
@@ -93,14 +95,14 @@ def test_values_on_and_beside_every_edge(dtype, rng, instruction_set):
         on = edges.astype(dtype)
         x = np.concatenate([on, np.nextafter(on, info.max), np.nextafter(on, info.min)])
         note = (bins, low.hex(), high.hex())
-        assert_same(tenon.histogram_edges(x, bins=bins, min=low, max=high), edges, note, False)
+        assert_same(kernels.histogram_edges(x, bins=bins, min=low, max=high), edges, note, False)
         assert_same(
-            tenon.histogram(x, bins=bins, min=low, max=high), counts_by_edges(x, edges), note
+            kernels.histogram(x, bins=bins, min=low, max=high), counts_by_edges(x, edges), note
         )
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_integers_are_binned_exactly(dtype, rng, instruction_set):
+def test_integers_are_binned_exactly(dtype, rng, kernels):
     info = np.iinfo(dtype)
     for _ in range(40):
         bins = int(rng.choice([1, 3, 100, 256, 1024, 3001]))
@@ -113,13 +115,13 @@ def test_integers_are_binned_exactly(dtype, rng, instruction_set):
         near = [low + span * i // bins + step for i in range(bins + 1) for step in (-1, 0, 1)]
         near = np.array([value for value in near if info.min <= value <= info.max], dtype)
         x = np.concatenate([near, random_tensor(rng, [rng.choice([5, 5000])], dtype).numpy()])
-        got = tenon.histogram(
+        got = kernels.histogram(
             scrambled(rng, torch.from_numpy(x)), bins=bins, min=low, max=low + span
         )
         assert_same(got, exact_integer_counts(x, bins, low, low + span), (bins, low, span))
         if x.min() != x.max():
             assert_same(
-                tenon.histogram(x, bins=bins), exact_integer_counts(x, bins, *finite_range(x))
+                kernels.histogram(x, bins=bins), exact_integer_counts(x, bins, *finite_range(x))
             )
 
 
@@ -134,7 +136,7 @@ def test_long_integer_input_matches_numpy(dtype, instruction_set):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int32", "uint8"])
 @pytest.mark.parametrize("shape", [(3, 4, 50), (2, 1, 90_000), (40, 30, 70), (2, 3, 1)])
-def test_slices_weights_and_density(dtype, shape, rng):
+def test_slices_weights_and_density(dtype, shape, rng, backend):
     x = torch.from_numpy(np.abs(rng.standard_normal(shape) * 30).astype(dtype))
     weight = torch.from_numpy(rng.integers(1, 9, shape)).to(getattr(torch, rng.choice(NUMERIC)))
     for batch_dims in (0, 1, 2):
@@ -142,7 +144,7 @@ def test_slices_weights_and_density(dtype, shape, rng):
         xs, ws = widened(x).reshape(rows, -1), to_numpy(weight).astype(float).reshape(rows, -1)
         bounds = {"bins": 8, "min": 0, "max": 256, "batch_dims": batch_dims}
         for density in (False, True):
-            got = tenon.histogram(
+            got = backend.histogram(
                 scrambled(rng, x), scrambled(rng, weight), density=density, **bounds
             )
             expected = [
@@ -150,10 +152,10 @@ def test_slices_weights_and_density(dtype, shape, rng):
             ]
             assert got.shape == (*shape[:batch_dims], 8)
             np.testing.assert_allclose(np.asarray(got).reshape(rows, 8), expected, rtol=1e-14)
-        own_ranges = tenon.histogram(scrambled(rng, x), bins=5, batch_dims=batch_dims)
+        own_ranges = backend.histogram(scrambled(rng, x), bins=5, batch_dims=batch_dims)
         assert_same(
             np.asarray(own_ranges).reshape(rows, 5),
-            np.stack([tenon.histogram(v, bins=5) for v in xs]),
+            np.stack([backend.histogram(v, bins=5) for v in xs]),
         )
 
 
@@ -181,22 +183,24 @@ def test_slices_weights_and_density(dtype, shape, rng):
         (np.zeros((2, 0)), {"bins": 2, "batch_dims": 1}, [[0, 0], [0, 0]]),
     ],
 )
-def test_known_counts(x, attributes, expected):
-    assert_same(tenon.histogram(x, **attributes), np.int64(expected))
+def test_known_counts(x, attributes, expected, backend):
+    assert_same(backend.histogram(x, **attributes), np.int64(expected))
 
 
-def test_known_sums_and_edges():
-    heavy = tenon.histogram(np.zeros(3, "f4"), np.float32([2**24, 1, 1]), bins=1, min=0, max=1)
+def test_known_sums_and_edges(backend):
+    heavy = backend.histogram(np.zeros(3, "f4"), np.float32([2**24, 1, 1]), bins=1, min=0, max=1)
     assert_same(heavy, np.float64([2**24 + 2]))
     for nothing in (np.float32([]), np.float32([9])):
         assert_same(
-            tenon.histogram(nothing, bins=2, min=0, max=1, density=True), np.full(2, np.nan)
+            backend.histogram(nothing, bins=2, min=0, max=1, density=True), np.full(2, np.nan)
         )
     assert_same(
-        tenon.histogram(np.float64([1e300]), bins=4, density=True), np.float64([0, 0, 2, 0])
+        backend.histogram(np.float64([1e300]), bins=4, density=True), np.float64([0, 0, 2, 0])
     )
-    assert_same(tenon.histogram_edges(np.float32([5, 5]), bins=2), np.float64([4, 5, 6]))
-    assert_same(tenon.histogram_edges(np.float32([]), bins=2, min=3, max=3), np.float64([2, 3, 4]))
+    assert_same(backend.histogram_edges(np.float32([5, 5]), bins=2), np.float64([4, 5, 6]))
+    assert_same(
+        backend.histogram_edges(np.float32([]), bins=2, min=3, max=3), np.float64([2, 3, 4])
+    )
 
 
 @pytest.mark.parametrize(
@@ -210,6 +214,7 @@ def test_known_sums_and_edges():
         ({"min": math.nan}, "min is nan"),
         ({"batch_dims": 2}, "batch_dims is 2"),
         ({"weight": np.ones(2)}, r"weight has shape \[2\]"),
+        ({"weight": np.ones(3, bool)}, "weight is bool"),
         ({"x": np.ones(3, bool)}, "x is bool"),
     ],
 )

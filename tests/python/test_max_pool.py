@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 
 import tenon
+from oracles.pooling import windows
 from support import (
     FLOATS,
     NUMERIC,
@@ -16,16 +17,6 @@ from support import (
     scrambled,
     to_numpy,
 )
-
-
-def windows(size, kernel, stride, dilation, before, after, ceil_mode):
-    """Each window's input positions along one axis."""
-    room = size + before + after - ((kernel - 1) * dilation + 1)
-    count = (-(-room // stride) if ceil_mode else room // stride) + 1
-    if ceil_mode and (count - 1) * stride >= size + before:
-        count -= 1
-    starts = [i * stride - before for i in range(count)]
-    return [[p for p in range(s, s + kernel * dilation, dilation) if 0 <= p < size] for s in starts]
 
 
 def numpy_max_pool(x, n, kernel_size, stride, dilation, padding, ceil_mode):
@@ -50,7 +41,7 @@ def numpy_max_pool(x, n, kernel_size, stride, dilation, padding, ceil_mode):
     return torch.from_numpy(values).to(x.dtype)
 
 
-def random_case(rng, n):
+def random_case(rng, n, kernels):
     sizes = [
         [1, 2, 5, 8, 17, 33, 70, 300, 2500],
         [1, 2, 3, 7, 9, 16, 35, 70, 300],
@@ -58,7 +49,7 @@ def random_case(rng, n):
     ]
     shape = [int(rng.choice([1, 1, 2, 3, 9])), int(rng.choice([1, 2, 3, 4, 7, 8, 17, 33, 70]))]
     shape += [int(rng.choice(sizes[n - 1])) for _ in range(n)]
-    while math.prod(shape) > 150_000:
+    while math.prod(shape) > (1000 if kernels.name == "reference" else 150_000):
         shape[rng.integers(len(shape))] = 2
     kernel = [int(rng.choice([1, 2, 2, 3, 3, 3, 4, 5, 7, 13, 28, size])) for size in shape[2:]]
     kernel = [
@@ -77,10 +68,10 @@ def random_case(rng, n):
 
 @pytest.mark.parametrize("n", [1, 2, 3])
 @pytest.mark.parametrize("dtype", NUMERIC)
-def test_matches_numpy(n, dtype, rng, instruction_set):
-    pool = getattr(tenon, f"max_pool{n}d")
+def test_matches_numpy(n, dtype, rng, kernels):
+    pool = getattr(kernels, f"max_pool{n}d")
     for _ in range(25):
-        shape, window = random_case(rng, n)
+        shape, window = random_case(rng, n, kernels)
         x = random_tensor(rng, shape, dtype, rng.choice([0, 0.01, 0.5]))
         expected = numpy_max_pool(x, n, **window)
         if expected is None:
@@ -96,10 +87,10 @@ def test_matches_numpy(n, dtype, rng, instruction_set):
 
 @pytest.mark.parametrize("n", [1, 2, 3])
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_matches_pytorch(n, dtype, rng, instruction_set):
+def test_matches_pytorch(n, dtype, rng, kernels):
     compared = 0
     while compared < 12:
-        shape, window = random_case(rng, n)
+        shape, window = random_case(rng, n, kernels)
         window["kernel_size"] = [min(k, 7) for k in window["kernel_size"]]
         padding = [
             min(p, k // 2)
@@ -114,28 +105,28 @@ def test_matches_pytorch(n, dtype, rng, instruction_set):
             )[0]
         except RuntimeError:  # In three dims PyTorch refuses an input smaller than the kernel.
             continue
-        got = getattr(tenon, f"max_pool{n}d")(x, padding=padding, **window)
+        got = getattr(kernels, f"max_pool{n}d")(x, padding=padding, **window)
         assert_same(got, expected, (shape, window), signed_zeros=False)
         compared += 1
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_every_half_value_is_ordered(dtype, rng, instruction_set):
+def test_every_half_value_is_ordered(dtype, rng, kernels):
     every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(getattr(torch, dtype))
     for x in (every[None], every[rng.permutation(2**16)][None]):
         expected = torch.maximum(x[:, :-1], x[:, 1:])
-        assert_same(tenon.max_pool1d(x, kernel_size=2, stride=1), expected, signed_zeros=False)
+        assert_same(kernels.max_pool1d(x, kernel_size=2, stride=1), expected, signed_zeros=False)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("value", [-math.inf, -0.0, -1.0])
-def test_padding_never_wins(dtype, value, instruction_set):
+def test_padding_never_wins(dtype, value, kernels):
     x = torch.full((1, 3, 9, 40), value, dtype=getattr(torch, dtype))
     for form in (x, channels_last(x)):
-        assert_same(tenon.max_pool2d(form, kernel_size=3, stride=1, padding=1), x)
+        assert_same(kernels.max_pool2d(form, kernel_size=3, stride=1, padding=1), x)
 
 
-def test_every_small_geometry_is_taken_or_refused_rightly():
+def test_every_small_geometry_is_taken_or_refused_rightly(backend):
     ranges = range(1, 6), range(1, 4), range(1, 5), range(1, 8), range(9), (0, 1, 7), (False, True)
     for size, kernel, stride, dilation, before, after, ceil_mode in itertools.product(*ranges):
         x = np.arange(size, dtype=np.int32)[None] * 7 % 5
@@ -147,23 +138,25 @@ def test_every_small_geometry_is_taken_or_refused_rightly():
         }
         found = windows(size, kernel, stride, dilation, before, after, ceil_mode)
         if found and all(found):
-            got = tenon.max_pool1d(x, padding=[before, after], **window)
+            got = backend.max_pool1d(x, padding=[before, after], **window)
             assert np.asarray(got)[0].tolist() == [x[0, taps].max() for taps in found]
         else:
             with pytest.raises(ValueError, match=r"no window fits|only padding"):
-                tenon.max_pool1d(x, padding=[before, after], **window)
+                backend.max_pool1d(x, padding=[before, after], **window)
 
 
-def test_windows_far_larger_than_the_input():
+def test_windows_far_larger_than_the_input(backend):
     x = np.arange(24, dtype=np.float32).reshape(1, 2, 3, 4)
     largest = x.max((2, 3), keepdims=True)
     huge = 10**15
     for form in (x, channels_last(torch.from_numpy(x))):
-        got = tenon.max_pool2d(form, kernel_size=2 * huge + 1, stride=1, padding=huge)
+        got = backend.max_pool2d(form, kernel_size=2 * huge + 1, stride=1, padding=huge)
         assert_same(got, np.broadcast_to(largest, x.shape))
-        assert_same(tenon.max_pool2d(form, kernel_size=1, stride=2**63 - 1), x[..., :1, :1])
-        assert_same(tenon.max_pool2d(form, kernel_size=3, dilation=huge, padding=huge, stride=1), x)
-        got = tenon.max_pool2d(form, kernel_size=huge, stride=huge, padding=huge - 1)
+        assert_same(backend.max_pool2d(form, kernel_size=1, stride=2**63 - 1), x[..., :1, :1])
+        assert_same(
+            backend.max_pool2d(form, kernel_size=3, dilation=huge, padding=huge, stride=1), x
+        )
+        got = backend.max_pool2d(form, kernel_size=huge, stride=huge, padding=huge - 1)
         assert np.asarray(got)[0, 0].tolist() == [[0, 3], [8, 11]]
 
 
@@ -179,8 +172,8 @@ def test_windows_far_larger_than_the_input():
         ({"kernel_size": 2, "stride": 1, "dilation": 2, "auto_pad": "same_upper"}, [3, 2, 4, 2, 4]),
     ],
 )
-def test_known_values(window, expected):
-    assert_same(tenon.max_pool1d(np.float32([[1, 3, 2, 4, 0]]), **window), np.float32([expected]))
+def test_known_values(window, expected, backend):
+    assert_same(backend.max_pool1d(np.float32([[1, 3, 2, 4, 0]]), **window), np.float32([expected]))
 
 
 def test_output_keeps_the_layout_and_nothing_is_copied():

@@ -1,0 +1,1 @@
+"""What the ops must give, worked out without tenon."""
