@@ -68,7 +68,7 @@ dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const PoolProblem& 
 
   const auto kind = problem.pass == PoolPass::kForward ? dnnl::prop_kind::forward_inference
                                                        : dnnl::prop_kind::forward_training;
-  const dnnl::pooling_forward::primitive_desc forward(
+  dnnl::pooling_forward::primitive_desc forward(
       engine, kind, AlgorithmOf(problem.algorithm), channels_last(problem.input),
       channels_last(problem.output), list(problem.stride), list(problem.kernel), gaps,
       list(problem.pad_begin), list(problem.pad_end), SharedBetweenThreads());

@@ -2,7 +2,6 @@
 
 #include "absl/strings/match.h"
 #include "tenon/kernels/onednn/internal/descriptors.h"
-#include "tenon/kernels/onednn/internal/threads.h"
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP,
               "only oneDNN's OpenMP build can be held to a call's number of threads");
@@ -51,8 +50,7 @@ struct Primitive::State {
   Slot scratchpad;
 };
 
-absl::StatusOr<Primitive> Primitive::Make(const Problem& problem, int threads) {
-  const ScopedOpenMpThreads team(threads);
+absl::StatusOr<Primitive> Primitive::Make(const Problem& problem, const ScopedOpenMpThreads& team) {
   const auto* pooling = std::get_if<PoolProblem>(&problem);
   const bool is_backward = pooling != nullptr && pooling->pass == PoolPass::kBackward;
   try {
@@ -60,7 +58,7 @@ absl::StatusOr<Primitive> Primitive::Make(const Problem& problem, int threads) {
     if (absl::StartsWith(descriptor.impl_info_str(), "ref")) {
       return Decline("oneDNN has only its slow reference code for this call");
     }
-    return Primitive(std::make_shared<const State>(descriptor, is_backward, threads));
+    return Primitive(std::make_shared<const State>(descriptor, is_backward, team.count()));
   } catch (const dnnl::error& error) {
     return StatusOf(error, absl::StatusCode::kUnimplemented);
   }

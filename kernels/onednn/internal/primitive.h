@@ -4,6 +4,7 @@
 
 #include "tenon/core/cpu_context.h"
 #include "tenon/kernels/onednn/internal/problem.h"
+#include "tenon/kernels/onednn/internal/threads.h"
 
 namespace tenon::internal::onednn {
 
@@ -19,9 +20,10 @@ class Primitive {
     void* workspace = nullptr;
   };
 
-  // A primitive plans for a number of threads, and always runs on that many. Declines where oneDNN
-  // has no code for the problem, or only its reference code. Kernels use CachedPrimitive.
-  static absl::StatusOr<Primitive> Make(const Problem& problem, int threads);
+  // A primitive plans for the team that it is made under, and always runs on one that size.
+  // Declines where oneDNN has no code for the problem, or only its reference code. Kernels use
+  // CachedPrimitive.
+  static absl::StatusOr<Primitive> Make(const Problem& problem, const ScopedOpenMpThreads& team);
 
   size_t workspace_bytes() const;
 

@@ -26,11 +26,13 @@ class Cache {
   absl::StatusOr<Primitive> FindOrMake(const Problem& problem, int threads) {
     const Key key{problem, threads};
     if (auto found = Find(key)) return *std::move(found);
+    // Before the lock: this may need locks of OpenMP's that a forking thread holds while it waits.
+    const ScopedOpenMpThreads team(threads);
     const std::scoped_lock making(making_);
     if (auto found = Find(key)) return *std::move(found);
     if (exiting_) return Decline("the process is exiting, and oneDNN can make no more primitives");
 
-    absl::StatusOr<Primitive> primitive = Primitive::Make(problem, threads);
+    absl::StatusOr<Primitive> primitive = Primitive::Make(problem, team);
     // oneDNN builds static tables on first meeting a kind of primitive. A handler that is
     // registered after them runs before their destructors.
     if (!std::exchange(has_met_[problem.index()], true)) std::atexit(StopMaking);

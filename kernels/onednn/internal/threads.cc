@@ -21,7 +21,8 @@ int ThreadsFor(const CpuContext& ctx, int64_t elements) {
   return ctx.WorkersFor(elements, kElementsPerThread) > 1 ? pool.NumThreads() : 1;
 }
 
-ScopedOpenMpThreads::ScopedOpenMpThreads(int count) : hosts_count_(omp_get_max_threads()) {
+ScopedOpenMpThreads::ScopedOpenMpThreads(int count)
+    : count_(count), hosts_count_(omp_get_max_threads()) {
   SetTeamSize(count);
 }
 

@@ -16,7 +16,10 @@ class ScopedOpenMpThreads {
   ScopedOpenMpThreads(const ScopedOpenMpThreads&) = delete;
   ScopedOpenMpThreads& operator=(const ScopedOpenMpThreads&) = delete;
 
+  int count() const { return count_; }
+
  private:
+  int count_;
   int hosts_count_;
 };
 
