@@ -210,10 +210,12 @@ def forms(op):
 
 @pytest.fixture(params=HOST_BACKENDS)
 def preferred(request):
-    """Where it lacks the op or declines the call, the next backend is held to the answer."""
+    """Each backend goes first. Only onednn may hand a call on, and the answer must still hold."""
     tenon.set_backend_preference([request.param])
-    yield
+    with tenon.trace() as calls:
+        yield
     tenon.set_backend_preference([])
+    assert request.param == "onednn" or {call.backend for call in calls} <= {request.param}
 
 
 @pytest.mark.usefixtures("preferred")

@@ -11,8 +11,7 @@ namespace tenon::internal::onednn {
 // A oneDNN primitive behind statuses. Copies share it, and any number of threads may run it.
 class Primitive {
  public:
-  // Dense memory, as the Problem describes it. A backward pass reads the pooled gradient as
-  // `first`.
+  // Dense memory, as the Problem describes it. In a backward pass `first` is the gradient.
   struct Buffers {
     const void* first = nullptr;
     const void* second = nullptr;
