@@ -141,7 +141,8 @@ def assert_sum(got, dtype, linear, terms, note=""):
 
 def pytorch_gradient(function, x, grad):
     x = x.double().detach().requires_grad_()
-    return torch.autograd.grad(function(x), x, grad)[0]
+    # Handing `grad` to autograd would make it import SymPy, which takes seconds.
+    return torch.autograd.grad((function(x) * grad).sum(), x)[0]
 
 
 def run(*command, **options):
