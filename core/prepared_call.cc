@@ -6,7 +6,8 @@
 #include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/outputs.h"
-#include "tenon/core/internal/tensor_access.h"
+#include "tenon/core/internal/overlap.h"
+#include "tenon/core/internal/plain_call.h"
 
 namespace tenon {
 namespace internal {
@@ -88,13 +89,49 @@ struct PreparedCall::State {
       const auto same_backend = [&](const auto* other) {
         return other->backend == kernel->backend;
       };
-      const bool counted = !transforms || std::ranges::none_of(candidates, same_backend);
+      // Nor do those behind `cpu`, which takes every call.
+      const auto is_cpu = [](const auto* other) { return other->backend == kCpu.name; };
+      const bool counted = (!transforms || std::ranges::none_of(candidates, same_backend)) &&
+                           (is_cpu(kernel) || std::ranges::none_of(candidates, is_cpu));
       candidates.push_back(kernel);
       if (!counted) continue;
       TENON_ASSIGN_OR_RETURN(const size_t bytes, internal::ScratchBytes(call(), *kernel, ctx));
       scratch_bytes = std::max(scratch_bytes, bytes);
     }
-    return candidates.empty() ? NoKernelError(call(), given.backend, "") : absl::OkStatus();
+    if (candidates.empty()) return NoKernelError(call(), given.backend, "");
+    is_direct = NeedsNoCopies(*candidates.front());
+    return absl::OkStatus();
+  }
+
+  // Whether `kernel` takes host tensors with exactly the prepared metas as they are.
+  bool NeedsNoCopies(const internal::Kernel& kernel) const {
+    bool direct = inference.device.is_host() && !inference.has_unknown_dims && kernel.fault.ok() &&
+                  inference.outputs.size() == 1;
+    for (size_t i = 0; i < inference.inputs.size(); ++i) {
+      direct &= !InputTransform(kernel, i, inference.inputs[i]);
+    }
+    const TensorMeta& out = inference.outputs.front();
+    return direct && out.IsLaidOut(OutputLayout(op, kernel, out)) &&
+           out.ByteSize().value_or(0) != 0;
+  }
+
+  // Whether a run has just those metas, and an output that is safe to write.
+  bool IsAsPrepared(absl::Span<const Operand> inputs, absl::Span<Tensor* const> outputs) const {
+    const Tensor* out = outputs.size() == 1 ? outputs[0] : nullptr;
+    if (out == nullptr ||
+        !internal::IsWritableAs(*out, inference.outputs[0].shape, inference.outputs[0].dtype,
+                                inference.outputs[0].layout)) {
+      return false;
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Tensor* input = inputs[i].tensor();
+      if (input == nullptr) continue;
+      if (input->layout() != inference.inputs[i].meta()->layout) return false;
+      if (internal::MayOverlap(*input, *out) &&
+          !(op.is_elementwise() && internal::SameElements(*input, *out)))
+        return false;
+    }
+    return true;
   }
 
   // Puts `tensors` in the places of the prepared metas.
@@ -114,7 +151,7 @@ struct PreparedCall::State {
         return InvalidArgument(op.inputs()[i].name, " is null or undefined");
       }
       if (tensor->dtype() != meta->dtype || tensor->device() != meta->device ||
-          tensor->shape() != meta->shape) {
+          !internal::HasShape(*tensor, meta->shape)) {
         return InvalidArgument(op.inputs()[i].name, " is ", tensor->meta(),
                                ", but the call was prepared for ", *meta);
       }
@@ -130,6 +167,7 @@ struct PreparedCall::State {
   size_t tensor_count = 0;
   internal::Candidates candidates;
   size_t scratch_bytes = 0;
+  bool is_direct = false;
   std::string backend;
   std::optional<Queue> queue;
   CallOptions options;
@@ -166,6 +204,13 @@ absl::Status PreparedCall::Run(absl::Span<const Tensor* const> tensors,
     TENON_RETURN_IF_ERROR(state_->FillIn(tensors, inputs));
     CallOptions options = state_->options;
     if (queue != nullptr) options.queue = queue;
+    if (state_->is_direct && options.queue == nullptr && !internal::IsWatched() &&
+        state_->IsAsPrepared(inputs, outputs)) {
+      const DeviceContext ctx(Device(), options, scratch);
+      absl::Status status = state_->candidates.front()->run.call(KernelContext(
+          state_->op, ctx, inputs, state_->attributes, outputs, state_->inference.geometry.data()));
+      if (status.ok() || !absl::IsUnimplemented(status)) return status;
+    }
     return Execute(state_->call(), state_->candidates, {inputs, outputs}, options, scratch);
   });
 }

@@ -29,8 +29,9 @@ class PreparedCall {
   // The first candidate. The others are kept for a run that it declines.
   KernelKey kernel() const;
 
-  // Enough for any candidate, while the thread pool's size stays the same, the tensors have their
-  // prepared layouts, and outputs lie apart from inputs. The allocator makes up any shortfall.
+  // Enough for each candidate as far as `cpu`, while the thread pool's size stays the same, the
+  // tensors have their prepared layouts, and outputs lie apart from inputs. The allocator makes up
+  // any shortfall.
   size_t scratch_bytes() const;
 
   // `tensors` are the inputs that are tensors, in order, with the shapes, dtypes and device that

@@ -31,13 +31,6 @@ namespace {
   return kept.compare_exchange_strong(earlier, plan.get()) ? *plan.release() : *earlier;
 }
 
-bool IsLike(const Tensor& tensor, const Tensor& first, DType dtype) {
-  bool is_like = tensor.defined() && tensor.dtype() == dtype && tensor.layout() == kContiguous &&
-                 tensor.device().is_host() && tensor.rank() == first.rank();
-  for (int i = 0; is_like && i < first.rank(); ++i) is_like = tensor.shape()[i] == first.shape()[i];
-  return is_like;
-}
-
 bool AreDefaults(absl::Span<const Attribute> given, absl::Span<const Attribute> defaults) {
   return std::ranges::equal(given, defaults, [](const Attribute& a, const Attribute& b) {
     const Scalar* first = a.GetIf<Scalar>();
@@ -48,7 +41,7 @@ bool AreDefaults(absl::Span<const Attribute> given, absl::Span<const Attribute> 
 }
 
 bool CanTake(const Tensor& out, absl::Span<const Operand> inputs, DType dtype) {
-  bool can_take = IsLike(out, *inputs[0].tensor(), dtype) && !out.read_only();
+  bool can_take = IsWritableAs(out, inputs[0].tensor()->shape(), dtype, kContiguous);
   for (const Operand& input : inputs) {
     const Tensor& tensor = *input.tensor();
     can_take &=
@@ -67,6 +60,8 @@ const Kernel* FirstHostKernel(const OpEntry& entry, DType dtype) {
 
 }  // namespace
 
+bool IsWatched() { return IsTracing() || VLOG_IS_ON(1); }
+
 bool AllowPlainCalls(std::string_view op) { return OpEntry::Named(op).allows_plain_calls = true; }
 
 bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
@@ -75,14 +70,16 @@ bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
   const OpEntry& entry = OpEntry::Of(op);
   if (!entry.allows_plain_calls || inputs.size() != op.inputs().size() || outputs.size() != 1 ||
       outputs[0] == nullptr || !options.backend.empty() || options.queue != nullptr ||
-      IsTracing() || VLOG_IS_ON(1)) {
+      IsWatched()) {
     return false;
   }
   const Tensor* first = inputs[0].tensor();
   if (first == nullptr || first->numel() == 0) return false;
   const DType dtype = first->dtype();
   for (const Operand& input : inputs) {
-    if (input.tensor() == nullptr || !IsLike(*input.tensor(), *first, dtype)) return false;
+    if (input.tensor() == nullptr ||
+        !IsOnHostAs(*input.tensor(), first->shape(), dtype, kContiguous))
+      return false;
   }
   const PlainPlan* kept =
       entry.plain_plans[static_cast<int>(dtype)].load(std::memory_order_acquire);

@@ -33,6 +33,11 @@ absl::Status CheckGeometry(const PoolWindow& window) {
 
 absl::StatusOr<PoolAlgorithm> AverageAlgorithm(const PoolWindow& window) {
   if (window.divisor_override != 0) return Decline("oneDNN has no divisor_override");
+  constexpr int64_t kMostTerms = 1024;
+  int64_t terms = 1;
+  for (const WindowAxis& axis : window.axes) terms *= std::min(axis.kernel, axis.input);
+  if (terms > kMostTerms)
+    return Decline("oneDNN's float32 sum drifts on a window of over ", kMostTerms, " taps");
   const auto is_padded = [](const WindowAxis& axis) { return axis.pad_begin + axis.pad_end > 0; };
   const auto hangs_over = [](const WindowAxis& axis) { return Overhang(axis) > axis.pad_end; };
   if (!window.count_include_pad || std::ranges::none_of(window.axes, is_padded)) {
