@@ -39,7 +39,7 @@ if(NOT TENON_WITH_ONEDNN)
 endif()
 add_library(tenon_library ${library_sources})
 set_target_properties(tenon_library PROPERTIES
-  OUTPUT_NAME tenon EXPORT_NAME library VERSION ${PROJECT_VERSION} SOVERSION 0)
+  DEFINE_SYMBOL "" OUTPUT_NAME tenon EXPORT_NAME library VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_compile_features(tenon_library PUBLIC cxx_std_20)
 # The same flags as bazel/rules.bzl and core/BUILD.bazel.
 target_compile_options(tenon_library PRIVATE -ffp-contract=off)
@@ -77,7 +77,7 @@ tenon_sources(conformance_sources tools/conformance)
 add_library(tenon_conformance ${conformance_sources})
 add_library(tenon::conformance ALIAS tenon_conformance)
 set_target_properties(tenon_conformance PROPERTIES
-  EXPORT_NAME conformance VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "$ORIGIN")
+  DEFINE_SYMBOL "" EXPORT_NAME conformance VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "$ORIGIN")
 target_link_libraries(tenon_conformance PUBLIC tenon)
 
 if(TENON_BUILD_COMMAND)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -167,7 +168,8 @@ def test_explain_names_the_kernel_and_the_copies():
     text = tenon.explain("max_pool2d", np.ones((1, 2, 8, 8), "f4")[..., ::2], kernel_size=2)
     assert "key: strided float32 on cpu" in text
     assert "copies x to contiguous float32" in text
-    assert text.count("chosen") == text.count("passed over") == 1
+    assert text.count("chosen") == 1
+    assert re.findall(r"\(cpu, .*?: (chosen|passed over)", text) == ["chosen", "passed over"]
 
 
 def test_trace_records_calls_inside_its_block():

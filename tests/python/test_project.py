@@ -1,5 +1,6 @@
 """The builds, the front door, the layer check and the manual's examples."""
 
+import contextlib
 import importlib.util
 import os
 import re
@@ -20,6 +21,7 @@ QUICKSTART = (
 def check_examples(folder):
     assert run(folder / "quickstart") == QUICKSTART
     assert run(folder / "custom_op").startswith("-2 2\nleaky_relu(x: float32[2] strided")
+    assert run(folder / "own_backend").endswith("0 failed; 2 keys, 0 untested\n")
 
 
 def test_the_cpp_examples():
@@ -60,23 +62,41 @@ def test_the_include_check(path, included, allowed):
     assert layers.is_allowed(path, included) == allowed
 
 
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """One build folder for every install, so that the kernels are compiled once."""
+    return tmp_path_factory.mktemp("cmake") / "build"
+
+
+@contextlib.contextmanager
+def hidden(folder):
+    moved = folder.rename(folder.with_suffix(".hidden"))
+    try:
+        yield
+    finally:
+        moved.rename(folder)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("shared", ["ON", "OFF"])
-def test_cmake_installs_a_library_that_another_project_uses(shared, tmp_path):
-    build, prefix, consumer = tmp_path / "build", tmp_path / "prefix", tmp_path / "consumer"
+def test_cmake_installs_a_library_that_another_project_uses(shared, build, tmp_path):
+    prefix, consumer = tmp_path / "prefix", tmp_path / "consumer"
     run("cmake", "-S", ROOT, "-B", build, "-GNinja", f"-DBUILD_SHARED_LIBS={shared}")
     run("cmake", "--build", build)
     run("cmake", "--install", build, "--prefix", prefix)
-    shutil.rmtree(build)
-    assert "kernel: histogram (cpu" in run(prefix / "bin/tenon")
-    run("cmake", "-S", ROOT / "tests/consumer", "-B", consumer, "-GNinja", f"-Dtenon_ROOT={prefix}")
-    run("cmake", "--build", consumer)
-    check_examples(consumer)
+    with hidden(build):
+        assert "kernel: histogram (cpu" in run(prefix / "bin/tenon")
+        source = ROOT / "tests/consumer"
+        run("cmake", "-S", source, "-B", consumer, "-GNinja", f"-Dtenon_ROOT={prefix}")
+        run("cmake", "--build", consumer)
+        check_examples(consumer)
 
 
 @pytest.mark.slow
-def test_pip_installs_the_module_and_the_command(tmp_path):
-    run(sys.executable, "-m", "pip", "install", "--no-build-isolation", "--target", tmp_path, ROOT)
+def test_pip_installs_the_module_and_the_command(build, tmp_path):
+    options = ["--no-build-isolation", f"-Cbuild-dir={build}", "--target", tmp_path]
+    run(sys.executable, "-m", "pip", "install", *options, ROOT)
+    shutil.rmtree(build)
     script = (
         "import tenon, numpy; print(tenon.__file__, numpy.asarray(tenon.add(numpy.ones(2), 1)))"
     )
@@ -94,6 +114,9 @@ def test_the_tour_runs_from_nothing_where_there_is_no_conda(tmp_path):
         if program.name not in ("micromamba", "mamba", "conda", "python3"):
             (tools / program.name).symlink_to(program)
     environment = {**os.environ, "PATH": str(tools), "TENON_CACHE": str(tmp_path / "cache")}
+    # The environments are new, but compiled objects are the same in any of them.
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/objects").symlink_to(Path(os.environ["TENON_CACHE"], "objects"))
     try:
         assert "kernel: max_pool2d (cpu" in run(ROOT / "tenon", env=environment)
         assert (tmp_path / "cache/rattler").is_dir()

@@ -14,12 +14,6 @@
 namespace tenon::cli {
 namespace {
 
-absl::Status ReadRequest(const CommandLine& line, Request* request) {
-  TENON_ASSIGN_OR_RETURN(const Device device,
-                         Device::Parse(line.device.empty() ? "cpu" : line.device));
-  return ParseRequest(line.words, device, request);
-}
-
 absl::Status CheckOutPaths(const Op& op, const std::vector<std::string>& paths) {
   if (!paths.empty() && paths.size() != op.outputs().size()) {
     return InvalidArgument(op.name(), ": --out names ", paths.size(), " files, but must name ",
@@ -64,7 +58,7 @@ absl::StatusOr<std::vector<const Op*>> ChosenOps(const std::vector<std::string>&
 
 absl::StatusOr<std::string> RunOp(const CommandLine& line) {
   Request request;
-  TENON_RETURN_IF_ERROR(ReadRequest(line, &request));
+  TENON_RETURN_IF_ERROR(ParseRequest(line.words, line.device, &request));
   const Op& op = *request.op;
   TENON_RETURN_IF_ERROR(CheckOutPaths(op, line.out));
   TENON_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
@@ -91,7 +85,7 @@ absl::StatusOr<std::string> RunOp(const CommandLine& line) {
 
 absl::StatusOr<std::string> ExplainOp(const CommandLine& line) {
   Request request;
-  TENON_RETURN_IF_ERROR(ReadRequest(line, &request));
+  TENON_RETURN_IF_ERROR(ParseRequest(line.words, line.device, &request));
   return Explain(*request.op, request.inputs, request.attributes, {.backend = line.backend});
 }
 

@@ -29,6 +29,7 @@ absl::StatusOr<std::string> ExplainOp(const CommandLine& line);
 absl::StatusOr<std::string> ListOps(const CommandLine& line);
 absl::StatusOr<std::string> ListKernels(const CommandLine& line);
 absl::StatusOr<std::string> ListDevices(const CommandLine& line);
+absl::StatusOr<std::string> Bench(const CommandLine& line);
 absl::StatusOr<std::string> Conform(const CommandLine& line);
 absl::StatusOr<std::string> Tour(const CommandLine& line);
 

@@ -37,8 +37,10 @@ tenon ops [OP...]                            list ops with their inputs and attr
 tenon kernels [OP...]                        list kernels: op, backend, layout, dtype
 tenon devices                                list devices
 tenon conform --backend=NAME [OP...]         check a backend against the reference
+tenon bench OP FILE.npy... [name=value...]   time that call on each backend
 
-An elementwise operand may be a number. Lists are written kernel_size=3,3.
+An elementwise operand may be a number. For random data in place of a file, write
+float32:8x3x224x224 or float32:8x3x224x224:channels_last. Lists are written kernel_size=3,3.
 
   --out=FILE.npy[,...]    save the outputs; on failure an existing file is kept
   --backend=NAME          use this backend or fail
@@ -76,13 +78,15 @@ absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
   const std::string name = words.empty() ? "tour" : words[0];
   if (name == "help" || FLAGS_help) return std::string(kUsage);
   const std::map<std::string, absl::StatusOr<std::string> (*)(const CommandLine&)> commands{
-      {"run", RunOp},           {"explain", ExplainOp}, {"ops", ListOps}, {"kernels", ListKernels},
-      {"devices", ListDevices}, {"conform", Conform},   {"tour", Tour}};
+      {"run", RunOp},           {"explain", ExplainOp},
+      {"ops", ListOps},         {"kernels", ListKernels},
+      {"devices", ListDevices}, {"bench", Bench},
+      {"conform", Conform},     {"tour", Tour}};
   const auto command = commands.find(name);
   if (command == commands.end()) {
     return InvalidArgument(
         "there is no command '", name,
-        "'; the commands are run, explain, ops, kernels, devices, conform and help");
+        "'; the commands are run, explain, ops, kernels, devices, conform, bench and help");
   }
   TENON_RETURN_IF_ERROR(RegistrationStatus());
   if (!FLAGS_instruction_set.empty())

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "tenon/tools/cli/npy.h"
+#include "tenon/tools/conformance/samples.h"
 
 namespace tenon::cli {
 namespace {
@@ -26,6 +27,26 @@ absl::StatusOr<Attribute> ParseList(std::string_view text) {
   return IntList(values);
 }
 
+// A file, or random values for a word such as float32:8x3x224x224:channels_last.
+absl::StatusOr<Tensor> ReadOrMakeUp(const std::string& word, uint64_t seed) {
+  const std::vector<std::string_view> parts = absl::StrSplit(word, ':');
+  const absl::StatusOr<DType> dtype = ParseDType(parts[0]);
+  if (parts.size() == 1 || !dtype.ok() || word.ends_with(".npy")) return ReadNpy(word);
+  TensorMeta meta{{}, *dtype, parts.size() == 3 ? kChannelsLast : kContiguous};
+  bool well_formed = parts.size() == 2 || (parts.size() == 3 && parts[2] == Name(kChannelsLast));
+  for (const std::string_view size : absl::StrSplit(parts[1], 'x', absl::SkipEmpty())) {
+    well_formed &= absl::SimpleAtoi(size, &meta.shape.emplace_back());
+  }
+  if (!well_formed) {
+    return InvalidArgument("'", word,
+                           "' must be written as float32:2x3x4 or float32:2x3x4:channels_last");
+  }
+  TENON_RETURN_IF_ERROR(meta.ByteSize().status());
+  conformance::Random random(seed);
+  const auto data = IsInteger(*dtype) ? conformance::Data::kPositive : conformance::Data::kOrdinary;
+  return Sample(*dtype, meta.shape, data, random).Clone(meta.layout);
+}
+
 absl::Status SetInput(size_t index, const std::string& word, Device device, Request& request) {
   const Op& op = *request.op;
   if (!request.inputs[index].is_absent()) {
@@ -36,7 +57,7 @@ absl::Status SetInput(size_t index, const std::string& word, Device device, Requ
     request.inputs[index] = *scalar;
     return absl::OkStatus();
   }
-  TENON_ASSIGN_OR_RETURN(const Tensor on_host, ReadNpy(word));
+  TENON_ASSIGN_OR_RETURN(const Tensor on_host, ReadOrMakeUp(word, index));
   TENON_ASSIGN_OR_RETURN(request.tensors.emplace_back(), on_host.To(device));
   request.inputs[index] = request.tensors.back();
   return absl::OkStatus();
@@ -76,7 +97,10 @@ absl::StatusOr<Attribute> ParseAttribute(std::string_view text, AttributeType ty
   return *std::move(value);
 }
 
-absl::Status ParseRequest(absl::Span<const std::string> words, Device device, Request* request) {
+absl::Status ParseRequest(absl::Span<const std::string> words, std::string_view device_name,
+                          Request* request) {
+  TENON_ASSIGN_OR_RETURN(const Device device,
+                         Device::Parse(device_name.empty() ? "cpu" : device_name));
   if (words.empty()) return InvalidArgument("name an op; `tenon ops` lists them");
   TENON_ASSIGN_OR_RETURN(request->op, FindOp(words[0]));
   const Op& op = *request->op;

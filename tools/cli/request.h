@@ -16,8 +16,10 @@ struct Request {
   std::deque<Tensor> tensors;  // What `inputs` refer to.
 };
 
-// Reads the files that `words` name, and moves them to `device`.
-absl::Status ParseRequest(absl::Span<const std::string> words, Device device, Request* request);
+// Reads the files that `words` name, or makes up tensors, and moves them to the device named, if
+// any.
+absl::Status ParseRequest(absl::Span<const std::string> words, std::string_view device_name,
+                          Request* request);
 
 // true, false, an integer or a real.
 std::optional<Scalar> ParseScalar(std::string_view text);
