@@ -1,4 +1,4 @@
-// Which bin a value falls in. Every backend counts by this one rule.
+// Which bin a value falls in. Every backend counts by this one rule, on the host or on a device.
 #pragma once
 
 #include <algorithm>
@@ -6,13 +6,14 @@
 #include <limits>
 #include <optional>
 
+#include "tenon/core/host_device.h"
 #include "tenon/core/scalar.h"
 
 namespace tenon::internal {
 
 // The distance from `magnitude`, as a T, to the next T above.
 template <typename T>
-double Spacing(double magnitude) {
+TENON_HOST_DEVICE double Spacing(double magnitude) {
   using Limits = std::numeric_limits<T>;
   const T rounded = std::max(static_cast<T>(magnitude), Limits::min());
   return std::ldexp(double{Limits::epsilon()}, std::ilogb(rounded));
@@ -21,22 +22,22 @@ double Spacing(double magnitude) {
 // Evenly spaced edges, worked out in float64 and, for narrow dtypes, rounded to float32.
 class BinEdges {
  public:
-  BinEdges(int64_t bins, double min, double max, bool computes_in_float)
+  TENON_HOST_DEVICE BinEdges(int64_t bins, double min, double max, bool computes_in_float)
       : bins_(bins), min_(min), max_(max), scale_(std::isfinite(max - min) ? 1 : 2) {
     step_ = (max / scale_ - min / scale_) / static_cast<double>(bins);
     rounds_to_float_ = computes_in_float && std::isfinite(static_cast<float>(magnitude())) &&
                        step_ >= Spacing<float>(magnitude());
   }
 
-  int64_t bins() const { return bins_; }
-  double min() const { return min_; }
-  double step() const { return step_; }
-  double magnitude() const { return std::max(std::abs(min_), std::abs(max_)); }
-  bool rounds_to_float() const { return rounds_to_float_; }
+  constexpr int64_t bins() const { return bins_; }
+  constexpr double min() const { return min_; }
+  constexpr double step() const { return step_; }
+  TENON_HOST_DEVICE double magnitude() const { return std::max(std::abs(min_), std::abs(max_)); }
+  constexpr bool rounds_to_float() const { return rounds_to_float_; }
   // Whether max - min overflows, so that step() is half a bin.
-  bool is_halved() const { return scale_ != 1; }
+  constexpr bool is_halved() const { return scale_ != 1; }
 
-  double operator[](int64_t i) const {
+  TENON_HOST_DEVICE double operator[](int64_t i) const {
     double edge = max_;
     if (i < bins_) {
       const double distance = static_cast<double>(i) * step_;
@@ -46,7 +47,7 @@ class BinEdges {
   }
 
   // bins() for a value that is not counted.
-  int64_t BinOf(double x) const {
+  TENON_HOST_DEVICE int64_t BinOf(double x) const {
     const BinEdges& edge = *this;
     if (std::isnan(x) || x < edge[0] || x > edge[bins_]) return bins_;
     if (x == edge[bins_]) return bins_ - 1;
@@ -91,32 +92,39 @@ class BinRule {
       : BinRule(dtype, bins, min.To<double>(), max.To<double>(), Kind::kEdges) {
     const std::optional<absl::int128> low = IsInteger(dtype) ? min.Whole() : std::nullopt;
     const std::optional<absl::int128> high = low ? max.Whole() : std::nullopt;
-    if (low && high) {
-      kind_ = Kind::kWhole;
-      whole_min_ = *low;
-      whole_span_ = *high - *low;
-    }
+    if (low && high) MakeWhole(static_cast<Wide>(*low), static_cast<Wide>(*high));
   }
 
   // For equal bounds, `bound`, on data that spans `range` or has no finite value.
   static BinRule Automatic(DType dtype, int64_t bins, const Scalar& bound,
                            const std::optional<DataRange>& range) {
     if (range && range->min != range->max) return {dtype, bins, range->min, range->max};
-    const auto centre = (range ? range->min : bound).To<double>();
-    return {dtype, bins, centre - 1, centre + 1, Kind::kConstant};
+    return Around(dtype, bins, (range ? range->min : bound).To<double>());
   }
 
-  Kind kind() const { return kind_; }
-  int64_t bins() const { return edges_.bins(); }
-  const BinEdges& edges() const { return edges_; }
-  absl::int128 whole_min() const { return whole_min_; }
-  absl::int128 whole_span() const { return whole_span_; }
+  // The same for device code, with the range in a type that holds it. Data with no finite value has
+  // least > greatest.
+  template <typename T>
+  TENON_HOST_DEVICE static BinRule Spanning(DType dtype, int64_t bins, double bound, T least,
+                                            T greatest) {
+    const auto min = static_cast<double>(least);
+    if (least >= greatest) return Around(dtype, bins, least == greatest ? min : bound);
+    BinRule rule(dtype, bins, min, static_cast<double>(greatest), Kind::kEdges);
+    if constexpr (std::is_integral_v<T>) rule.MakeWhole(least, greatest);
+    return rule;
+  }
+
+  constexpr Kind kind() const { return kind_; }
+  constexpr int64_t bins() const { return edges_.bins(); }
+  constexpr const BinEdges& edges() const { return edges_; }
+  constexpr absl::int128 whole_min() const { return whole_min_; }
+  constexpr absl::int128 whole_span() const { return whole_span_; }
 
   // bins() for a value that is not counted.
   template <typename T>
-  int64_t BinOf(T x) const {
+  TENON_HOST_DEVICE int64_t BinOf(T x) const {
     if constexpr (std::is_integral_v<T>) {
-      if (kind_ == Kind::kWhole) return WholeBinOf(absl::int128(+x) - whole_min_);
+      if (kind_ == Kind::kWhole) return WholeBinOf(Wide{x} - whole_min_);
     }
     const auto value = Convert<double>(x);
     if (kind_ == Kind::kConstant) return std::isfinite(value) ? bins() / 2 : bins();
@@ -124,7 +132,7 @@ class BinRule {
   }
 
   // The share of `total` that `count` is, for each unit of the bin's width.
-  double Density(int64_t bin, double count, double total) const {
+  TENON_HOST_DEVICE double Density(int64_t bin, double count, double total) const {
     if (kind_ == Kind::kEdges && edges_.is_halved()) {
       return count / total / 2 / (edges_[bin + 1] / 2 - edges_[bin] / 2);
     }
@@ -135,18 +143,31 @@ class BinRule {
   }
 
  private:
-  BinRule(DType dtype, int64_t bins, double min, double max, Kind kind)
+  // Device code has this type's arithmetic, and not absl::int128's.
+  using Wide = __int128_t;
+
+  TENON_HOST_DEVICE BinRule(DType dtype, int64_t bins, double min, double max, Kind kind)
       : kind_(kind), edges_(bins, min, max, IsHalf(dtype) || dtype == DType::kFloat32) {}
 
-  int64_t WholeBinOf(absl::int128 offset) const {
+  TENON_HOST_DEVICE static BinRule Around(DType dtype, int64_t bins, double centre) {
+    return {dtype, bins, centre - 1, centre + 1, Kind::kConstant};
+  }
+
+  constexpr void MakeWhole(Wide min, Wide max) {
+    kind_ = Kind::kWhole;
+    whole_min_ = min;
+    whole_span_ = max - min;
+  }
+
+  TENON_HOST_DEVICE int64_t WholeBinOf(Wide offset) const {
     if (offset < 0 || offset > whole_span_) return bins();
     return std::min(static_cast<int64_t>(offset * bins() / whole_span_), bins() - 1);
   }
 
   Kind kind_;
   BinEdges edges_;
-  absl::int128 whole_min_ = 0;
-  absl::int128 whole_span_ = 0;
+  Wide whole_min_ = 0;
+  Wide whole_span_ = 0;
 };
 
 struct HistogramRequest {
