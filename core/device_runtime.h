@@ -36,6 +36,12 @@ class DeviceRuntime {
   virtual void DestroyQueue(Device /*device*/, void* /*queue*/) noexcept {}
   virtual absl::Status Synchronize(const Queue& /*queue*/) { return absl::OkStatus(); }
 
+  // Makes later work on `next` wait for what is on `first` now. Both are on one device. The default
+  // waits on the host.
+  virtual absl::Status Order(const Queue& first, const Queue& /*next*/) {
+    return Synchronize(first);
+  }
+
   // Wraps each call, for a driver with a current device: switch, run `work`, switch back.
   virtual absl::Status RunOn(Device /*device*/, absl::FunctionRef<absl::Status()> work) {
     return work();
