@@ -17,6 +17,7 @@ install(FILES kernels/reference/backend.h DESTINATION "${header_folder}/kernels/
 install(DIRECTORY kernels/functors DESTINATION "${header_folder}/kernels" FILES_MATCHING PATTERN "*.h")
 install(DIRECTORY tools/conformance DESTINATION "${header_folder}/tools"
   FILES_MATCHING PATTERN "*.h" PATTERN internal EXCLUDE)
+install(FILES kernels/gpu/gpu_context.h DESTINATION "${header_folder}/kernels/gpu")
 
 if(TENON_BUILD_COMMAND)
   install(TARGETS tenon_command)

@@ -33,12 +33,12 @@ def main() -> int:
     parser.add_argument("--fix", action="store_true", help="rewrite what the formatters can")
     fix = parser.parse_args().fix
 
-    cpp = files("*.h", "*.cc")
+    cpp = files("*.h", "*.cc", "*.cuh", "*.cu")
     bazel = files("*BUILD", "*BUILD.bazel", "*.bzl", "*WORKSPACE")
     typed = files("python/*.py", "python/*.pyi", "tools/*.py", "examples/*.py")
     bazel_mode = ["-mode=fix", "-lint=fix"] if fix else ["-mode=check", "-lint=warn"]
     # Those warnings ask for loads from rules_cc, which this offline build only has a shim of.
-    rules = ["binary", "library", "test", "toolchain", "toolchain-suite"]
+    rules = ["binary", "common", "info", "library", "test", "toolchain", "toolchain-suite"]
     bazel_warnings = "-warnings=" + ",".join(f"-native-cc-{rule}" for rule in rules)
     results = [
         passes("clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"]), *cpp),
