@@ -11,7 +11,7 @@ VENDORS = {
     "hwy/": ("kernels/cpu",),
     "oneapi/": ("kernels/onednn",),
     "dnnl": ("kernels/onednn",),
-    "cuda": ("kernels/gpu", "kernels/functors"),
+    "cuda": ("kernels/gpu", "kernels/functors", "tests"),
     "nanobind/": ("python",),
     # It would redefine glog's macros, and its flags are not gflags'.
     "absl/log/": (),

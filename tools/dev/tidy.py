@@ -17,6 +17,7 @@ def compiler_flags() -> list[str]:
         Path(os.environ["TENON_PREFIX"], "include"),
         sysconfig.get_path("include"),
         nanobind / "include",
+        "tests/gpu/emulator/include",  # It stands in for CUDA's headers, which may be absent.
     ]
     return [
         *("-std=c++20", "-Wall", "-Wextra", "-fopenmp", "-DNDEBUG"),
