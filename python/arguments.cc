@@ -127,7 +127,7 @@ void Arguments::SetInput(size_t index, nb::handle value) {
   } else if (kind_ == Inputs::kMetadata) {
     inputs_[index] = metas_.emplace_front(ToMeta(name, value));
   } else {
-    inputs_[index] = imported_.emplace_front(ImportTensor(value, op_.name(), name));
+    inputs_[index] = imported_.emplace_front(ImportTensor(value, op_.name(), name, options_.queue));
   }
 }
 

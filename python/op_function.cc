@@ -29,13 +29,13 @@ bool IsBrief(const Op& op, absl::Span<const Operand> inputs) {
 }
 
 // A tenon.Tensor for one output: the caller's, a view of the caller's array, or an undefined one.
-nb::object OutputObject(const Op& op, nb::handle given) {
+nb::object OutputObject(const Op& op, nb::handle given, const Queue* queue) {
   const bool is_given = given.is_valid() && !given.is_none();
   if (is_given && AsTensor(given) != nullptr) return nb::borrow(given);
-  if (is_given) return nb::cast(ImportTensor(given, op.name(), "out"));
-  static const nb::handle type = nb::type<Tensor>();
+  if (is_given) return nb::cast(ImportTensor(given, op.name(), "out", queue));
+  static const nb::handle type = nb::type<BoundTensor>();
   nb::object object = nb::inst_alloc(type);
-  new (nb::inst_ptr<Tensor>(object)) Tensor;
+  new (nb::inst_ptr<BoundTensor>(object)) BoundTensor;
   nb::inst_mark_ready(object);
   return object;
 }
@@ -48,17 +48,23 @@ nb::object CallOp(const Op& op, const Arguments& arguments) {
   if (out.is_valid() && (is_list ? nb::len(out) : 1) != count) {
     Raise(PyExc_TypeError, op.name(), ": out must hold ", count, " tensors: ", op.Signature());
   }
+  const Queue* queue = arguments.options().queue;
   absl::InlinedVector<nb::object, 2> results;
   internal::OutputPointers outputs;
   for (size_t i = 0; i < count; ++i) {
-    results.push_back(is_list ? OutputObject(op, out[i]) : OutputObject(op, out));
-    outputs.push_back(nb::inst_ptr<Tensor>(results.back()));
+    results.push_back(is_list ? OutputObject(op, out[i], queue) : OutputObject(op, out, queue));
+    outputs.push_back(nb::inst_ptr<BoundTensor>(results.back()));
   }
 
   const auto call = [&] {
     return internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options());
   };
   Check(IsBrief(op, arguments.inputs()) ? call() : WithoutGil(call));
+  for (const nb::object& result : results) {
+    BoundTensor& tensor = *nb::inst_ptr<BoundTensor>(result);
+    tensor.written_on.reset();
+    if (queue != nullptr && queue->device() == tensor.device()) tensor.written_on = *queue;
+  }
 
   if (count == 1) return std::move(results[0]);
   nb::list list;
@@ -71,6 +77,11 @@ PyObject* Invoke(PyObject* self, PyObject* const* values, Py_ssize_t positional,
   try {
     const Op& op = *static_cast<const Op*>(PyCapsule_GetPointer(self, nullptr));
     Arguments arguments(op, Arguments::Inputs::kTensors);
+    // The queue comes first, since importing an input tells its owner the stream.
+    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+      if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), "queue") != 0) continue;
+      arguments.AddKeyword(PyTuple_GET_ITEM(names, i), values[positional + i]);
+    }
     for (Py_ssize_t i = 0; i < positional; ++i) arguments.AddPositional(values[i]);
     for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
       arguments.AddKeyword(PyTuple_GET_ITEM(names, i), values[positional + i]);

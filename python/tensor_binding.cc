@@ -7,6 +7,7 @@
 
 #include "tenon/core/dlpack.h"
 #include "tenon/python/gil.h"
+#include "tenon/python/streams.h"
 
 namespace tenon::python {
 namespace {
@@ -44,42 +45,47 @@ nb::object ToCapsule(const absl::StatusOr<Managed*>& managed) {
   throw nb::python_error();
 }
 
-nb::object AskForCapsule(nb::handle method) {
+nb::object AskForCapsule(nb::handle method, nb::handle stream) {
+  const auto name = [](const char* text) { return nb::steal(PyUnicode_InternFromString(text)); };
   // Made once and never released: they are needed until the interpreter is gone.
   static PyObject* const version =
       nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION).release().ptr();
   static PyObject* const names =
-      nb::make_tuple(nb::steal(PyUnicode_InternFromString("max_version"))).release().ptr();
-  if (PyObject* capsule = PyObject_Vectorcall(method.ptr(), &version, 0, names))
+      nb::make_tuple(name("stream"), name("max_version")).release().ptr();
+  // Even None is spelled out: left out, PyTorch takes it that no stream needs to wait.
+  const std::array values{stream.ptr(), version};
+  if (PyObject* capsule = PyObject_Vectorcall(method.ptr(), values.data(), 0, names))
     return nb::steal(capsule);
   if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
   PyErr_Clear();  // A producer from before DLPack 1.0 takes no max_version.
-  return method();
+  return stream.is_none() ? method() : method("stream"_a = stream);
 }
 
-IntPair DLPackDevice(const Tensor& tensor) {
+IntPair DLPackDevice(const BoundTensor& tensor) {
   const DLDevice device = Unwrap(ToDLDevice(tensor.device()));
   return {device.device_type, device.device_id};
 }
 
-nb::object ExportTensor(const Tensor& tensor, const nb::object& stream,
+nb::object ExportTensor(const BoundTensor& tensor, const nb::object& stream,
                         std::optional<IntPair> max_version, std::optional<IntPair> device,
                         std::optional<bool> copy) {
-  if (!stream.is_none() && tensor.device().is_host() && !stream.equal(nb::int_(-1))) {
-    Raise(PyExc_ValueError, "__dlpack__: stream must be None for a tensor on cpu");
-  }
+  const std::optional<Queue> consumer = ConsumerQueue(tensor.device(), stream);
   if (device && *device != DLPackDevice(tensor)) {
     Raise(PyExc_BufferError, "the tensor is on ", tensor.device(), "; move it with .to() first");
   }
   const bool copies = copy.value_or(false);
-  const Tensor exported = copies ? Unwrap(tensor.Clone(tensor.layout())) : tensor;
+  const Queue queue = tensor.queue();
+  const Tensor exported =
+      copies ? Unwrap(tensor.Clone(tensor.layout(), {.queue = &queue})) : Tensor(tensor);
+  if (consumer) HandOver(queue, *consumer);
   if (!max_version || max_version->first < 1) return ToCapsule(ToLegacyDLPack(exported));
   const absl::StatusOr<DLManagedTensorVersioned*> managed = ToDLPack(exported);
   if (managed.ok() && copies) (*managed)->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   return ToCapsule(managed);
 }
 
-nb::object ToArray(nb::handle_t<Tensor> self, const nb::object& dtype, const nb::object& copy) {
+nb::object ToArray(nb::handle_t<BoundTensor> self, const nb::object& dtype,
+                   const nb::object& copy) {
   const Tensor& tensor = *AsTensor(self);
   if (tensor.dtype() == DType::kBFloat16) {
     Raise(PyExc_TypeError,
@@ -95,20 +101,25 @@ nb::object ToArray(nb::handle_t<Tensor> self, const nb::object& dtype, const nb:
   return numpy.attr("array")(view, "dtype"_a = dtype, "copy"_a = copy);
 }
 
-Tensor MoveTo(const Tensor& tensor, std::string_view device) {
+BoundTensor MoveTo(const BoundTensor& tensor, std::string_view device) {
   const Device target = Unwrap(Device::Parse(device));
-  return Unwrap(WithoutGil([&] { return tensor.To(target); }));
+  if (target == tensor.device()) return tensor;
+  // So the copy also meets any error that the tensor's own queue has recorded.
+  if (tensor.written_on)
+    Check(WithoutGil([queue = tensor.queue()] { return queue.Synchronize(); }));
+  return {Unwrap(WithoutGil([&] { return tensor.To(target); }))};
 }
 
 }  // namespace
 
-Tensor* AsTensor(nb::handle object) {
+BoundTensor* AsTensor(nb::handle object) {
   const bool is_tensor = Py_TYPE(object.ptr()) == tensor_type && nb::inst_ready(object);
-  return is_tensor ? nb::inst_ptr<Tensor>(object) : nullptr;
+  return is_tensor ? nb::inst_ptr<BoundTensor>(object) : nullptr;
 }
 
-Tensor ImportTensor(nb::handle object, std::string_view function, std::string_view argument) {
-  if (const Tensor* tensor = AsTensor(object)) return *tensor;
+BoundTensor ImportTensor(nb::handle object, std::string_view function, std::string_view argument,
+                         const Queue* queue) {
+  if (const BoundTensor* tensor = AsTensor(object)) return *tensor;
   static PyObject* const method_name = PyUnicode_InternFromString("__dlpack__");
   const nb::object method = nb::getattr(object, method_name, nb::none());
   if (method.is_none()) {
@@ -118,7 +129,7 @@ Tensor ImportTensor(nb::handle object, std::string_view function, std::string_vi
   }
   nb::object capsule;
   try {
-    capsule = AskForCapsule(method);
+    capsule = AskForCapsule(method, StreamArgument(object, queue));
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_BufferError) && !error.matches(PyExc_RuntimeError)) throw;
     Raise(PyExc_ValueError, function, ": ", argument,
@@ -136,7 +147,7 @@ Tensor ImportTensor(nb::handle object, std::string_view function, std::string_vi
     Raise(ExceptionFor(tensor.status().code()), function, ": ", argument, ": ",
           tensor.status().message());
   }
-  return *std::move(tensor);
+  return {*std::move(tensor)};
 }
 
 nb::tuple ToTuple(IntSpan values) {
@@ -146,22 +157,23 @@ nb::tuple ToTuple(IntSpan values) {
 }
 
 void BindTensor(nb::module_& module) {
-  nb::class_<Tensor> type(module, "Tensor", "A strided view of memory on one device.",
-                          nb::is_final());
-  type.def_prop_ro("shape", [](const Tensor& self) { return ToTuple(self.shape()); })
+  nb::class_<BoundTensor> type(module, "Tensor", "A strided view of memory on one device.",
+                               nb::is_final());
+  type.def_prop_ro("shape", [](const BoundTensor& self) { return ToTuple(self.shape()); })
       .def_prop_ro(
-          "strides", [](const Tensor& self) { return ToTuple(self.strides()); },
+          "strides", [](const BoundTensor& self) { return ToTuple(self.strides()); },
           "In elements, not bytes.")
-      .def_prop_ro("dtype", [](const Tensor& self) { return Name(self.dtype()); })
-      .def_prop_ro("layout", [](const Tensor& self) { return Name(self.layout()); })
-      .def_prop_ro("device", [](const Tensor& self) { return self.device().ToString(); })
+      .def_prop_ro("dtype", [](const BoundTensor& self) { return Name(self.dtype()); })
+      .def_prop_ro("layout", [](const BoundTensor& self) { return Name(self.layout()); })
+      .def_prop_ro("device", [](const BoundTensor& self) { return self.device().ToString(); })
       .def("to", MoveTo, "device"_a, "A tensor on `device`: a copy, unless this one is there.")
       .def("__dlpack__", ExportTensor, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", DLPackDevice)
       .def("__array__", ToArray, "dtype"_a = nb::none(), "copy"_a = nb::none())
-      .def("__repr__",
-           [](const Tensor& self) { return absl::StrCat("<tenon.Tensor ", self.meta(), ">"); });
+      .def("__repr__", [](const BoundTensor& self) {
+        return absl::StrCat("<tenon.Tensor ", self.meta(), ">");
+      });
   type.attr("__module__") = "tenon";
   tensor_type = reinterpret_cast<PyTypeObject*>(type.ptr());
 

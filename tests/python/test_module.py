@@ -68,6 +68,21 @@ def test_producers_from_before_dlpack_1():
     assert_same(tenon.add(Old(), 1), np.arange(1, 4))
 
 
+def test_the_stream_handshake_on_the_host():
+    asked = []
+
+    class Producer:
+        def __dlpack__(self, **keywords):
+            asked.append(keywords["stream"])
+            return np.arange(3).__dlpack__(**keywords)
+
+    result = tenon.add(Producer(), Producer(), queue=tenon.Queue("cpu", 64))
+    assert asked == [None, None]
+    assert_same(torch.from_dlpack(result.__dlpack__(stream=-1)).numpy(), np.arange(0, 6, 2))
+    with pytest.raises(ValueError, match="stream must be None for a tensor on cpu"):
+        result.__dlpack__(stream=1)
+
+
 def test_arguments_by_name_and_from_numpy():
     x = np.arange(8, dtype=np.float32)
     assert_same(tenon.subtract(y=x, x=np.float64(1)), 1 - x)
