@@ -34,7 +34,11 @@ def _link_toolkit(ctx, nvcc):
     version = ctx.execute([nvcc, "--version"]).stdout.partition(", V")[2].partition("\n")[0]
     if not version or int(version.partition(".")[0]) < _LEAST_MAJOR_VERSION:
         return ""
-    root = nvcc.realpath.dirname.dirname
+
+    # What is on PATH may be a script that lies outside the toolkit.
+    plan = ctx.execute([nvcc, "--dryrun", "-c", "-x", "cu", "/dev/null"]).stderr
+    top = plan.partition("#$ TOP=")[2].partition("\n")[0]
+    root = ctx.path(top).realpath if top else nvcc.realpath.dirname.dirname
     targets = root.get_child("targets")
     for folder in [root] + (targets.readdir() if targets.exists else []):
         for libraries in ["lib64", "lib", "lib/%s-linux-gnu" % ctx.os.arch.replace("amd64", "x86_64")]:
