@@ -25,7 +25,10 @@ def test_the_support_table_is_what_the_kit_gives(backend):
 
 def test_conform_shows_progress_and_totals():
     done = output_of("conform", "--backend=cpu", "bincount", "left_shift")
-    assert re.findall(r"\[ (.*)\] (\w+)", done.stderr) == [("1/2", "bincount"), ("2/2", "left_shift")]
+    assert re.findall(r"\[ (.*)\] (\w+)", done.stderr) == [
+        ("1/2", "bincount"),
+        ("2/2", "left_shift"),
+    ]
     assert re.fullmatch(r"\d+ passed, 0 declined, 0 failed; 16 keys, 0 untested\n", done.stdout)
 
 
@@ -42,7 +45,9 @@ def test_each_backend_conforms_on_another_seed(backend):
 
 
 def test_bench_times_each_backend_that_takes_the_call():
-    text = output_of("bench", "max_pool2d", "float32:1x16x8x8:channels_last", "kernel_size=2").stdout
+    text = output_of(
+        "bench", "max_pool2d", "float32:1x16x8x8:channels_last", "kernel_size=2"
+    ).stdout
     timed = re.findall(r"^(\w+) +[\d.]+ [num]s +[\d.]+ [num]s +[\d.]+$", text, re.MULTILINE)
     assert timed == [backend for backend in HOST_BACKENDS if backend != "reference"]
 

@@ -41,7 +41,11 @@ def describe(tensor: torch.Tensor) -> str:
 
 def onnx_runtime(op: str, x: torch.Tensor, window: dict[str, list[int]]) -> dict[str, Call]:
     """Empty where ONNX Runtime is not installed, or has no such kernel."""
-    if x.dtype != torch.float32 or not x.is_contiguous() or not importlib.util.find_spec("onnxruntime"):
+    if (
+        x.dtype != torch.float32
+        or not x.is_contiguous()
+        or not importlib.util.find_spec("onnxruntime")
+    ):
         return {}
     import onnxruntime
     from onnx import TensorProto, helper
@@ -74,7 +78,10 @@ def pooling(kind: str, shape: Shape, dtype: str, sizes: Window, last: bool = Fal
     x = random(shape, dtype)
     x = x.movedim(1, -1).contiguous().movedim(-1, 1) if last else x
     rank = len(shape) - 2
-    window = {name: [size] * rank for name, size in zip(("kernel_size", "stride", "padding"), sizes, strict=True)}
+    window = {
+        name: [size] * rank
+        for name, size in zip(("kernel_size", "stride", "padding"), sizes, strict=True)
+    }
     op = f"{'avg' if kind == 'avg' else 'max'}_pool{rank}d"
     op += "_with_indices" * (kind in ("indices", "backward"))
     inputs = [x]
@@ -116,7 +123,9 @@ def binary(op: str, x: torch.Tensor, y: torch.Tensor, note: str = "") -> Case:
     if torch.bfloat16 not in (x.dtype, y.dtype):
         peers["NumPy"] = partial(getattr(np, op), x.numpy(), y.numpy())
     ours = partial(getattr(tenon, op), tenon.from_dlpack(x), tenon.from_dlpack(y))
-    return Case(f"{op} {describe(x)}, {describe(y)}{note}", ours, peers | onednn(ours), peers["PyTorch"]())
+    return Case(
+        f"{op} {describe(x)}, {describe(y)}{note}", ours, peers | onednn(ours), peers["PyTorch"]()
+    )
 
 
 def max_pooling_cases(kind: str) -> Iterator[Case]:

@@ -63,7 +63,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--only", default="", help="the tables whose title holds this text")
-    choice.add_argument("--write", action="store_true", help="rewrite the manual's tables and chart")
+    choice.add_argument(
+        "--write", action="store_true", help="rewrite the manual's tables and chart"
+    )
     options = parser.parse_args()
     keep_freed_memory()
     torch.manual_seed(0)
@@ -76,7 +78,9 @@ def main() -> None:
         if options.only.lower() not in title.lower():
             continue
         columns = " | ".join(("tenon", *PEERS))
-        lines.append(f"\n### {title}\n\n| case | {columns} | ratio |\n|---|{'--:|' * (len(PEERS) + 2)}")
+        lines.append(
+            f"\n### {title}\n\n| case | {columns} | ratio |\n|---|{'--:|' * (len(PEERS) + 2)}"
+        )
         print(lines[-1])
         for case in cases():
             row, ratio = measure(case, options.rounds)
