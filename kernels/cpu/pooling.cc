@@ -56,14 +56,15 @@ bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool
   };
   const WindowAxis& width = window.axes[2];
   if (channels_last) {
-    const bool is_global = window.output_plane() == 1 && SizeOf(dtype) >= 4;
-    return std::ranges::any_of(window.axes, overlaps) || window.channels < 16 ||
-           (!averages && !is_global);
+    // It also compares narrow dtypes without widening them.
+    return std::ranges::any_of(window.axes, overlaps) || window.channels < 8 ||
+           (!averages && SizeOf(dtype) < 4);
   }
-  // Its vectors run along the width, where they can skip every other window at most.
-  return width.stride <= 2
-             ? width.output >= 4 || (!averages && width.kernel < 64 && window.output_plane() == 1)
-             : width.kernel > 4 * width.stride && !averages;
+  // Its vectors run along the width, where they can skip every other window at most. The other way
+  // needs several planes to fill its vectors, unless the windows are wide.
+  if (width.output < 4) return !averages && width.kernel < 64 && window.output_plane() == 1;
+  const bool few_planes = window.batch * window.channels < 4 && width.kernel < 16;
+  return width.stride <= 2 || few_planes || (width.kernel > 4 * width.stride && !averages);
 }
 
 template <class EveryTapWay, bool kAverages>

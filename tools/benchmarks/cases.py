@@ -96,7 +96,7 @@ def pooling(kind: str, shape: Shape, dtype: str, sizes: Window, last: bool = Fal
         expected = backward(inputs[0].float(), x.float(), *rest).to(x.dtype)
         op = f"max_pool{rank}d_backward"
     ours = partial(getattr(tenon, op), *map(tenon.from_dlpack, inputs), **window)
-    peers = {"PyTorch": peer, **onednn(ours)}
+    peers: dict[str, Call] = {"PyTorch": peer, **onednn(ours)}
     if kind in ("max", "avg"):
         peers |= onnx_runtime("MaxPool" if kind == "max" else "AveragePool", x, window)
     name = f"{op} {describe(x)}{' channels-last' * last}, k{sizes[0]} s{sizes[1]} p{sizes[2]}"

@@ -101,6 +101,27 @@ HWY_INLINE void TransposeSquares(D d, const T* from, int64_t from_step, T* to, i
   for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], d, to + i * to_step);
 }
 
+// Transposes one line of squares, along the rows of `to` or along the columns of `from`. The last
+// one overlaps the one before.
+template <bool kAlongRows, class D, typename T>
+HWY_INLINE void TransposeLine(D d, const T* from, int64_t column_step, T* to, int64_t row_step,
+                              int64_t length) {
+  constexpr int64_t kRows = 16 / sizeof(T);
+  constexpr int64_t kStep = kAlongRows ? hn::MaxLanes(D()) : kRows;
+  constexpr int64_t kOpen = kAlongRows ? kRows : hn::MaxLanes(D());
+  for (int64_t next = 0; next < length; next += kStep) {
+    const int64_t i = std::min(next, length - kStep);
+    if (next * sizeof(T) % kLineBytes == 0) {
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < kOpen; ++k) {
+        FetchAhead(kAlongRows ? to + k * row_step + i : from + k * column_step + i, 8 * kLineBytes);
+      }
+    }
+    TransposeSquares(d, from + i * (kAlongRows ? column_step : 1), column_step,
+                     to + i * (kAlongRows ? 1 : row_step), row_step);
+  }
+}
+
 template <typename T, size_t kBytes = 32>
 bool Transpose(const void* from, int64_t column_step, void* to, int64_t row_step, int64_t rows,
                int64_t columns) {
@@ -109,31 +130,19 @@ bool Transpose(const void* from, int64_t column_step, void* to, int64_t row_step
   constexpr int64_t kColumns = hn::MaxLanes(d);
   if (rows < kRows || columns < kRows) return false;
   if (columns < kColumns) return Transpose<T, 16>(from, column_step, to, row_step, rows, columns);
-  // The last squares each way overlap those before.
-  const auto transpose = [&](int64_t next_row, int64_t next_column) HWY_ATTR {
-    const int64_t row = std::min(next_row, rows - kRows);
-    const int64_t column = std::min(next_column, columns - kColumns);
-    TransposeSquares(d, static_cast<const T*>(from) + column * column_step + row, column_step,
-                     static_cast<T*>(to) + row * row_step + column, row_step);
-  };
-  constexpr uintptr_t kAhead = 8 * kLineBytes;
+  const auto* source = static_cast<const T*>(from);
+  auto* target = static_cast<T*>(to);
   // The inner loop follows the lines that lie further apart, so that few are open at once.
   if (std::abs(row_step) > std::abs(column_step)) {
-    for (int64_t row = 0; row < rows; row += kRows) {
-      for (int64_t column = 0; column < columns; column += kColumns) {
-        for (int64_t i = 0; i < kRows; ++i)
-          FetchAhead(static_cast<T*>(to) + (row + i) * row_step + column, kAhead);
-        transpose(row, column);
-      }
+    for (int64_t next = 0; next < rows; next += kRows) {
+      const int64_t row = std::min(next, rows - kRows);
+      TransposeLine<true>(d, source + row, column_step, target + row * row_step, row_step, columns);
     }
   } else {
-    for (int64_t column = 0; column < columns; column += kColumns) {
-      for (int64_t row = 0; row < rows; row += kRows) {
-        for (int64_t i = 0; row % (4 * kRows) == 0 && i < kColumns; ++i) {
-          FetchAhead(static_cast<const T*>(from) + (column + i) * column_step + row, kAhead);
-        }
-        transpose(row, column);
-      }
+    for (int64_t next = 0; next < columns; next += kColumns) {
+      const int64_t column = std::min(next, columns - kColumns);
+      TransposeLine<false>(d, source + column * column_step, column_step, target + column, row_step,
+                           rows);
     }
   }
   return true;

@@ -117,6 +117,9 @@ class Pass {
         taps.Store(hn::IfThenElse(used, taps.Result(from), hn::Set(D(), Reduce::kNeutral)), to);
       });
     }
+    if constexpr (kStride == 1 && kTaps > 1 && sizeof(To) == sizeof(Lane)) {
+      if (pass.streams) return taps.Stream(pass);
+    }
     ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
       const int64_t last = count - kLanes;
       int64_t i = 0;
@@ -191,6 +194,15 @@ class Pass {
     } else {
       return Reduced(from);
     }
+  }
+
+  HWY_INLINE void Stream(const AxisPass& pass) const {
+    const int64_t count = pass.count;
+    ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
+      for (int64_t i = 0; i < count; i += kLanes) {
+        hn::Stream(Out::FromKeys(Result(from + i), divisor_), typename Out::Stored(), to + i);
+      }
+    });
   }
 
   HWY_INLINE void Store(V keys, To* to) const {

@@ -30,6 +30,8 @@ struct AxisPass {
   bool reads_input = false;
   // For sums that become values.
   double divisor = 1;
+  // May write past the cache. Each row must then be whole, aligned vectors.
+  bool streams = false;
 };
 
 // Between passes the half types are held as keys: floats for a sum, and for a maximum integers that

@@ -35,7 +35,12 @@ class TileWorker {
         out_row_(plan.width.output * plan.pixel),
         out_slice_(plan.height.output * out_row_),
         divisor_(Divisor()),
-        corrects_columns_(plan.averages && HasUnusualWindows(plan.width)) {}
+        corrects_columns_(plan.averages && HasUnusualWindows(plan.width)),
+        streams_(Streams()) {}
+
+  ~TileWorker() {
+    if (streams_) FinishStreaming();
+  }
 
   void Pool(Range planes, int64_t slice, Range rows, Range columns) {
     planes_ = planes;
@@ -89,6 +94,15 @@ class TileWorker {
         [&](int64_t window, int64_t, WindowAxis::Taps) { found |= Correction(axis, window) != 1; });
     return found;
   }
+  // A half-written line would be fetched back, so pixels must be whole ones.
+  bool Streams() const {
+    const int64_t size = plan_.element_size;
+    const int64_t moved =
+        plan_.planes * (plan_.depth.input * in_slice_ + plan_.depth.output * out_slice_) * size;
+    return moved > kStreamingBytes && plan_.pixel * size % kLineBytes == 0 &&
+           reinterpret_cast<uintptr_t>(values_) % kLineBytes == 0;
+  }
+
   double Divisor() const {
     if (!plan_.averages) return 1;
     if (plan_.pool.divisor_override != 0) return static_cast<double>(plan_.pool.divisor_override);
@@ -182,7 +196,8 @@ class TileWorker {
                             {row_count(), plan_.row_pitch, out_row_},
                             /*may_spill=*/false,
                             /*reads_input=*/false,
-                            divisor_ / Correction(axis, column)});
+                            divisor_ / Correction(axis, column),
+                            streams_});
                });
   }
 
@@ -268,6 +283,7 @@ class TileWorker {
   int64_t out_slice_;
   double divisor_;
   bool corrects_columns_;
+  bool streams_;
 
   // The tile in hand.
   Range planes_{};

@@ -76,9 +76,7 @@ WindowPlan::Method WindowPlan::ChooseMethod(bool channels_last) const {
   const WindowAxis& width = pool.axes[2];
   const int64_t row = width.dilation == 1 ? std::min(width.kernel, width.input) : 1;
   const bool few_channels = 2 * channels <= loops.lanes;
-  // Ending a row costs an average less than it does a maximum.
-  const int64_t long_row = (reduction == Reduction::kAverage ? 4 : 8) * loops.lanes;
-  return row >= (few_channels ? loops.lanes : long_row) ? Method::kAlongRows : Method::kStaged;
+  return row >= (few_channels ? 1 : 8) * loops.lanes ? Method::kAlongRows : Method::kStaged;
 }
 
 WindowPlan::Stages WindowPlan::StagesOfTile() const {

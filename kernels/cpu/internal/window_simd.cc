@@ -57,6 +57,28 @@ HWY_INLINE void ForEachCorner(const WindowRun::Windows& outer, const WindowRun::
 // into a double.
 constexpr int64_t kMostTerms = 128;
 
+// Where the vectors that go together lie, from the first of them.
+using Gaps = std::array<Corner, kTogether>;
+
+// A window's taps as one list, which is quicker to walk than three short loops. It is empty for a
+// window of more than kMostTerms.
+template <typename Index>
+struct TapList {
+  HWY_INLINE explicit TapList(const std::array<WindowRun::Taps, 3>& taps) {
+    if (taps[0].count * taps[1].count * taps[2].count > kMostTerms) return;
+    ForEachRow(taps, [&](int64_t row, int64_t index) HWY_ATTR {
+      for (int64_t w = 0; w < taps[2].count; ++w, ++count) {
+        offsets[count] = row + w * taps[2].step.memory;
+        indices[count] = static_cast<Index>(index + w * taps[2].step.index);
+      }
+    });
+  }
+
+  int64_t count = 0;
+  std::array<int64_t, kMostTerms> offsets;
+  std::array<Index, kMostTerms> indices;
+};
+
 template <typename T>
 struct Average {
   using D = WideTag<T>;
@@ -70,31 +92,24 @@ struct Average {
     return sums;
   }
 
-  static HWY_INLINE void AddTaps(const T* tap, int64_t count, int64_t step,
-                                 const std::array<Corner, kTogether>& at, Sums& sums) {
-    for (; count > 0; --count, tap += step) {
-      TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Add(sums[k], LoadWide(tap + at[k].unpooled));
-    }
+  static HWY_INLINE void AddTap(const T* tap, const Gaps& gaps, Sums& sums) {
+    TENON_FOR_EACH_TOGETHER(k) sums[k] = hn::Add(sums[k], LoadWide(tap + gaps[k].unpooled));
   }
 
-  static HWY_INLINE void Vectors(const WindowRun& run, const std::array<Corner, kTogether>& at) {
-    if (run.taps[0].count * run.taps[1].count * run.taps[2].count > kMostTerms) [[unlikely]] {
-      return LongVectors(WindowRun(run), at[0], at[1], at[2], at[3]);
-    }
-    Sums sums = Zeros();
-    ForEachRow(run.taps, [&](int64_t row, int64_t /*index*/) HWY_ATTR {
-      AddTaps(static_cast<const T*>(run.unpooled) + row, run.taps[2].count, run.taps[2].step.memory,
-              at, sums);
-    });
+  // False, with nothing written, where the window needs AnyVectors.
+  static HWY_INLINE bool Vectors(const WindowRun& run, const auto& taps, const Gaps& gaps,
+                                 Corner at) {
+    const T* x = static_cast<const T*>(run.unpooled) + at.unpooled;
+    Sums sums;
+    TENON_FOR_EACH_TOGETHER(k) sums[k] = LoadWide(x + gaps[k].unpooled);
+    for (int64_t t = 1; t < taps.count; ++t) AddTap(x + taps.offsets[t], gaps, sums);
     const auto divisor = hn::Set(D(), static_cast<Lane>(run.divisor));
-    TENON_FOR_EACH_TOGETHER(k) {
-      StoreWide(hn::Div(sums[k], divisor), static_cast<T*>(run.pooled) + at[k].pooled);
-    }
+    T* out = static_cast<T*>(run.pooled) + at.pooled;
+    TENON_FOR_EACH_TOGETHER(k) StoreWide(hn::Div(sums[k], divisor), out + gaps[k].pooled);
+    return true;
   }
 
-  static HWY_NOINLINE void LongVectors(const WindowRun& run, Corner a, Corner b, Corner c,
-                                       Corner d) {
-    const std::array at{a, b, c, d};
+  static HWY_NOINLINE void AnyVectors(const WindowRun& run, const Gaps& gaps, Corner at) {
     const auto [count, step] = run.taps[2];
     std::array<double, kTogether * kLanes> totals{};
     std::array<Lane, kTogether * kLanes> lanes;
@@ -109,8 +124,8 @@ struct Average {
     ForEachRow(run.taps, [&](int64_t row, int64_t /*index*/) HWY_ATTR {
       for (int64_t w = 0; w < count; w += kMostTerms) {
         const int64_t part = std::min(kMostTerms, count - w);
-        AddTaps(static_cast<const T*>(run.unpooled) + row + w * step.memory, part, step.memory, at,
-                sums);
+        const T* x = static_cast<const T*>(run.unpooled) + at.unpooled + row;
+        for (int64_t i = w; i < w + part; ++i) AddTap(x + i * step.memory, gaps, sums);
         terms += part;
         if (terms >= kMostTerms) move();
       }
@@ -118,7 +133,8 @@ struct Average {
     move();
     for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = static_cast<Lane>(totals[i] / run.divisor);
     TENON_FOR_EACH_TOGETHER(k) {
-      StoreWide(hn::LoadU(D(), &lanes[k * kLanes]), static_cast<T*>(run.pooled) + at[k].pooled);
+      StoreWide(hn::LoadU(D(), &lanes[k * kLanes]),
+                static_cast<T*>(run.pooled) + at.pooled + gaps[k].pooled);
     }
   }
 
@@ -193,42 +209,87 @@ struct Max {
     }
   }
 
-  static HWY_NOINLINE void VectorsWithNan(const WindowRun& run, Corner a, Corner b, Corner c,
-                                          Corner d) {
-    Vectors<true>(run, {a, b, c, d});
+  using Together = std::array<Winners, kTogether>;
+
+  static HWY_INLINE Together FirstTaps(const T* x, const Gaps& gaps) {
+    Together winners;
+    TENON_FOR_EACH_TOGETHER(k) winners[k] = {LoadWide(x + gaps[k].unpooled), hn::Zero(Indices())};
+    return winners;
   }
 
-  template <bool kMayHoldNan = false>
-  static HWY_INLINE void Vectors(const WindowRun& run, const std::array<Corner, kTogether>& at) {
-    const auto* x = static_cast<const T*>(run.unpooled);
-    auto total = hn::Zero(D());  // The cheapest way to notice a NaN.
-    const auto index_step = hn::Set(Indices(), static_cast<Index>(run.taps[2].step.index));
-    std::array<Winners, kTogether> winners;
-    TENON_FOR_EACH_TOGETHER(k) winners[k] = {LoadWide(x + at[k].unpooled), hn::Zero(Indices())};
+  // `total` sums the values, which is the cheapest way to notice a NaN.
+  template <bool kIndexed>
+  static HWY_INLINE void MeetNumbers(const T* tap, const Gaps& gaps, Index index, Together& winners,
+                                     hn::Vec<D>& total) {
+    std::array<hn::Vec<D>, kTogether> values;
+    TENON_FOR_EACH_TOGETHER(k) {
+      values[k] = LoadWide(tap + gaps[k].unpooled);
+      if constexpr (kIndexed) {
+        winners[k].MeetNumber(values[k], hn::Set(Indices(), index));
+      } else {
+        winners[k].values = hn::Max(winners[k].values, values[k]);
+      }
+    }
+    total = hn::Add(total, hn::Add(hn::Add(values[0], values[1]), hn::Add(values[2], values[3])));
+  }
+
+  static HWY_INLINE bool HoldsNan(hn::Vec<D> total) {
+    return std::is_floating_point_v<Lane> && !hn::AllTrue(D(), hn::Eq(total, total));
+  }
+
+  static HWY_INLINE void Store(const WindowRun& run, const Gaps& gaps, Corner at,
+                               const Together& winners) {
+    T* out = static_cast<T*>(run.pooled) + at.pooled;
+    TENON_FOR_EACH_TOGETHER(k) StoreWide(winners[k].values, out + gaps[k].pooled);
+    if (run.indices == nullptr) return;
+    const auto first = hn::Set(Indices(), static_cast<Index>(run.first_index + at.index));
+    TENON_FOR_EACH_TOGETHER(k) {
+      const auto own = hn::Add(first, hn::Set(Indices(), static_cast<Index>(gaps[k].index)));
+      StoreIndices(hn::Add(winners[k].indices, own), run.indices + at.pooled + gaps[k].pooled);
+    }
+  }
+
+  // False, with nothing written, where the window needs AnyVectors.
+  static HWY_INLINE bool Vectors(const WindowRun& run, const auto& taps, const Gaps& gaps,
+                                 Corner at) {
+    const T* x = static_cast<const T*>(run.unpooled) + at.unpooled;
+    Together winners = FirstTaps(x, gaps);
+    auto total = hn::Add(hn::Add(winners[0].values, winners[1].values),
+                         hn::Add(winners[2].values, winners[3].values));
+    if (run.indices == nullptr) {
+      for (int64_t t = 1; t < taps.count; ++t)
+        MeetNumbers<false>(x + taps.offsets[t], gaps, 0, winners, total);
+    } else {
+      for (int64_t t = 1; t < taps.count; ++t) {
+        MeetNumbers<true>(x + taps.offsets[t], gaps, taps.indices[t], winners, total);
+      }
+    }
+    if (HoldsNan(total)) return false;
+    Store(run, gaps, at, winners);
+    return true;
+  }
+
+  static HWY_NOINLINE void AnyVectors(const WindowRun& run, const Gaps& gaps, Corner at) {
+    const T* x = static_cast<const T*>(run.unpooled) + at.unpooled;
+    const auto [count, step] = run.taps[2];
+    Together winners = FirstTaps(x, gaps);
+    if (run.indices == nullptr) {
+      auto total = hn::Zero(D());
+      ForEachRow(run.taps, [&](int64_t row, int64_t /*index*/) HWY_ATTR {
+        for (int64_t w = 0; w < count; ++w)
+          MeetNumbers<false>(x + row + w * step.memory, gaps, 0, winners, total);
+      });
+      if (!HoldsNan(total)) return Store(run, gaps, at, winners);
+      winners = FirstTaps(x, gaps);
+    }
     ForEachRow(run.taps, [&](int64_t row, int64_t row_index) HWY_ATTR {
-      const T* tap = x + row;
-      auto index = hn::Set(Indices(), static_cast<Index>(row_index));
-      for (int64_t w = 0; w < run.taps[2].count; ++w, tap += run.taps[2].step.memory) {
-        std::array<hn::Vec<D>, kTogether> values;
-        TENON_FOR_EACH_TOGETHER(k) {
-          values[k] = LoadWide(tap + at[k].unpooled);
-          kMayHoldNan ? winners[k].Meet(values[k], index) : winners[k].MeetNumber(values[k], index);
-          if (k % 2 == 1) total = hn::Add(total, hn::Add(values[k - 1], values[k]));
-        }
-        index = hn::Add(index, index_step);
+      for (int64_t w = 0; w < count; ++w) {
+        const auto index = hn::Set(Indices(), static_cast<Index>(row_index + w * step.index));
+        TENON_FOR_EACH_TOGETHER(k)
+        winners[k].Meet(LoadWide(x + row + w * step.memory + gaps[k].unpooled), index);
       }
     });
-    if constexpr (std::is_floating_point_v<Lane> && !kMayHoldNan) {
-      if (!hn::AllFalse(D(), hn::IsNaN(total))) [[unlikely]] {
-        return VectorsWithNan(WindowRun(run), at[0], at[1], at[2], at[3]);
-      }
-    }
-    TENON_FOR_EACH_TOGETHER(k) {
-      StoreWide(winners[k].values, static_cast<T*>(run.pooled) + at[k].pooled);
-      if (run.indices == nullptr) continue;
-      const auto first = hn::Set(Indices(), static_cast<Index>(run.first_index + at[k].index));
-      StoreIndices(hn::Add(winners[k].indices, first), run.indices + at[k].pooled);
-    }
+    Store(run, gaps, at, winners);
   }
 
   // The winner's place in a dense row of at least one vector and fewer than 2^31 taps.
@@ -269,42 +330,75 @@ struct Max {
   }
 };
 
-// The vectors that go together are neighbouring windows, or channels if there are too few windows.
-// Past the end, the last one is done again.
+// The taps that the window before, along each axis, did not reach.
+HWY_INLINE TapList<int32_t> FreshTaps(const WindowRun& run) {
+  std::array<WindowRun::Taps, 3> taps = run.taps;
+  int64_t skipped = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t stride = run.windows[axis].step.memory;
+    const auto [count, step] = taps[axis];
+    if (stride != 0 && count > 1) taps[axis].count = std::min(count, Blocks(stride, step.memory));
+    skipped += (count - taps[axis].count) * step.memory;
+  }
+  if (!run.fetches_ahead) taps[0].count = 0;
+  TapList<int32_t> fresh(taps);
+  for (int64_t t = 0; t < fresh.count; ++t) fresh.offsets[t] += skipped;
+  return fresh;
+}
+
+// Asks for what the vectors at `at` and those beside them will touch a little later.
+template <typename T>
+HWY_INLINE void FetchAround(const WindowRun& run, const auto& fresh, const Gaps& gaps, Corner at) {
+  const T* x = static_cast<const T*>(run.unpooled) + at.unpooled;
+  for (int64_t t = 0; t < fresh.count; ++t) {
+    FetchAhead(x + fresh.offsets[t], 4096);
+    FetchAhead(x + fresh.offsets[t] + gaps[2].unpooled, 4096);
+  }
+  FetchAhead(static_cast<const T*>(run.pooled) + at.pooled);
+  FetchAhead(static_cast<const T*>(run.pooled) + at.pooled + gaps[2].pooled);
+  if (run.indices == nullptr) return;
+  TENON_FOR_EACH_TOGETHER(k) FetchAhead(run.indices + at.pooled + gaps[k].pooled, 4096);
+}
+
+// The vectors that go together are neighbouring channels, or windows if that wastes clearly less.
+// The last group overlaps the one before, and where there are too few, some are done twice.
 template <template <typename> class Reduce, typename T>
 void AcrossChannels(const WindowRun& shared) {
   using Reducer = Reduce<T>;
+  constexpr int64_t kLanes = Reducer::kLanes;
   WindowRun run = shared;  // A copy, which stores cannot alias.
   auto& [outer, middle, inner] = run.windows;
   if (inner.count < kTogether && middle.count > inner.count) std::swap(inner, middle);
   if (inner.count < kTogether && outer.count > inner.count) std::swap(inner, outer);
-  constexpr int64_t kLanes = Reducer::kLanes;
-  const int64_t vectors = Blocks(run.channels.count, kLanes);
+  const int64_t channels = run.channels.count;
+  const int64_t vectors = Blocks(channels, kLanes);
   const bool by_windows =
-      RoundUp(inner.count, kTogether) * vectors < RoundUp(vectors, kTogether) * inner.count;
-  const int64_t window_gap = by_windows ? 1 : 0;
-  const int64_t channel_gap = by_windows ? 0 : kLanes;
-  const int64_t last_channel = run.channels.count - kLanes;
-  int64_t newest_row = 0;
-  for (const WindowRun::Taps& taps : run.taps) newest_row += (taps.count - 1) * taps.step.memory;
+      7 * RoundUp(inner.count, kTogether) * vectors < 6 * RoundUp(vectors, kTogether) * inner.count;
+  Gaps gaps;
+  TENON_FOR_EACH_TOGETHER(k) {
+    const int64_t channel = std::min(k * kLanes, channels - kLanes);
+    gaps[k] = by_windows ? Corner().Plus(std::min<int64_t>(k, inner.count - 1), inner)
+                         : Corner{channel, channel};
+  }
+  gaps[0] = {};  // So it is already, and now the compiler knows.
+  const Gaps shared_gaps = gaps;
+  const int64_t window_step = by_windows ? kTogether : 1;
+  const int64_t channel_step = by_windows ? kLanes : kTogether * kLanes;
+  const int64_t last_window = std::max<int64_t>(inner.count - window_step, 0);
+  const int64_t last_channel = std::max<int64_t>(channels - channel_step, 0);
+  const TapList<hwy::MakeSigned<typename Reducer::Lane>> taps(shared.taps);
+  const TapList<int32_t> fresh = FreshTaps(shared);
   ForEachCorner(outer, middle, {}, [&](Corner row) HWY_ATTR {
-    for (int64_t w = 0; w < run.windows[2].count; w += by_windows ? kTogether : 1) {
-      for (int64_t c = 0; c < run.channels.count; c += by_windows ? kLanes : kTogether * kLanes) {
-        std::array<Corner, kTogether> at;
-        TENON_FOR_EACH_TOGETHER(k) {
-          at[k] = row.Plus(std::min(w + k * window_gap, run.windows[2].count - 1), run.windows[2]);
-          const int64_t channel = std::min(c + k * channel_gap, last_channel);
-          at[k].unpooled += channel;
-          at[k].pooled += channel;
+    for (int64_t w = 0; w < run.windows[2].count; w += window_step) {
+      const Corner window = row.Plus(std::min(w, last_window), run.windows[2]);
+      for (int64_t c = 0; c < channels; c += channel_step) {
+        const int64_t channel = std::min(c, last_channel);
+        const Corner at{window.unpooled + channel, window.pooled + channel, window.index};
+        if (taps.count != 0) [[likely]] {
+          if (run.fetches_ahead) FetchAround<T>(run, fresh, gaps, at);
+          if (Reducer::Vectors(run, taps, gaps, at)) continue;
         }
-        if (run.in_place) {
-          TENON_FOR_EACH_TOGETHER(k) {
-            FetchAhead(static_cast<const T*>(run.unpooled) + newest_row + at[k].unpooled);
-            FetchAhead(static_cast<const T*>(run.pooled) + at[k].pooled);
-            if (run.indices != nullptr) FetchAhead(run.indices + at[k].pooled, 4096);
-          }
-        }
-        Reducer::Vectors(run, at);
+        Reducer::AnyVectors(shared, shared_gaps, at);
       }
     }
   });

@@ -30,7 +30,7 @@ struct WindowRun {
   int64_t* indices;  // Laid out as `pooled` is, or null.
   int64_t first_index;
   double divisor;
-  bool in_place;  // The memory is the caller's, and worth fetching ahead.
+  bool fetches_ahead;  // For the caller's own memory, where it is too large to be in the cache.
   Windows channels;
   std::array<Windows, 3> windows;
   std::array<Taps, 3> taps;

@@ -182,7 +182,9 @@ class TileWorker {
         along_rows ? plan_.loops.along_rows : plan_.loops.across_channels;
     const int64_t divisor = plan_.pool.divisor_override;
     WindowRun run{};
-    run.in_place = plan_.method == WindowPlan::Method::kInPlace;
+    constexpr int64_t kCachedBytes = 8 << 20;
+    run.fetches_ahead = plan_.method == WindowPlan::Method::kInPlace &&
+                        plan_.images * plan_.unpooled.image * SizeOf(plan_.dtype) > kCachedBytes;
     run.channels = {channels, {unpooled.channel_step}, pooled.channel_step};
     ForEachBox<0>(unpooled, pooled, {}, run, [&](Origin origin) {
       run.unpooled = unpooled.At(origin.unpooled);
