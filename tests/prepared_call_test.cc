@@ -1,6 +1,7 @@
 // Prepared calls, and the allocator and thread pool that a host injects.
 #include <atomic>
 #include <cstdlib>
+#include <functional>
 #include <new>
 
 #include "tenon/tests/support/testing.h"
@@ -133,6 +134,46 @@ TEST(PreparedCall, TakesAnotherLayoutThanItWasPreparedFor) {
   Tensor out;
   ASSERT_OK(call.Run({&x}, {&out}));
   EXPECT_EQ(Values(out), Values(Must(MaxPool1d(x, {.kernel_size = 2}))));
+}
+
+// Both of these skip the general checks where all is plain, and must not where it is not.
+TEST(ShortWays, LeaveOverlapsAndWrongOutputsToTheLongOne) {
+  const PreparedCall add = Must(PreparedCall::Create("add", {TensorMeta{{40}}, TensorMeta{{40}}}));
+  const std::array<std::function<absl::Status(const Tensor&, Tensor*)>, 2> ways{
+      [](const Tensor& x, Tensor* out) { return AddInto(x, x, out); },
+      [&](const Tensor& x, Tensor* out) { return add.Run({&x, &x}, {out}); }};
+  const std::vector<double> doubled = Values(Must(Multiply(Iota({40}), 2)));
+  for (const auto& twice : ways) {
+    const Tensor memory = Iota({41});
+    Tensor shifted = Must(memory.View({40}, {1}, 1));
+    ASSERT_OK(twice(Must(memory.View({40}, {1})), &shifted));
+    EXPECT_EQ(Values(shifted), doubled);
+
+    Tensor read_only = Must(Tensor::Borrow(memory.data<float>(), {40}));
+    Tensor integers = Iota({40}, DType::kInt32);
+    Tensor shorter = Iota({39});
+    EXPECT_TRUE(Refused(twice(Iota({40}), &read_only), "read-only"));
+    EXPECT_TRUE(Refused(twice(Iota({40}), &integers), "out is int32[40]"));
+    EXPECT_TRUE(Refused(twice(Iota({40}), &shorter), "out is float32[39]"));
+
+    int traced = 0;
+    const ScopedTrace trace([&](const TraceEvent&) { ++traced; });
+    ASSERT_OK(twice(Iota({40}), &shifted));
+    EXPECT_EQ(traced, 1);
+  }
+}
+
+TEST(ShortWays, LeaveTheOutputUndefinedWhenAPlainCallFails) {
+  const Tensor zeros = Must(Multiply(Iota({3}, DType::kInt32), 0));
+  Tensor out;
+  EXPECT_TRUE(Refused(RemainderInto(zeros, zeros, &out), "remainder: y holds a 0"));
+  EXPECT_FALSE(out.defined());
+  CountingAllocator allocator;
+  allocator.fail_at = 1;
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(AddInto(zeros, zeros, &out, {}, {.allocator = &allocator})));
+  EXPECT_FALSE(out.defined());
+  EXPECT_TRUE(Refused(AddInto(zeros, zeros, &out, {.alpha = 1.5}), "alpha is 1.5"));
 }
 
 TEST(TypedCall, ASmallOneIntoAnOutputAllocatesNothingAndStaysOnItsThread) {

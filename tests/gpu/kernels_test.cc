@@ -1,6 +1,8 @@
 // The kernels against the reference, on the emulator.
 #include <cmath>
+#include <fstream>
 #include <numeric>
+#include <sstream>
 
 #include "tenon/kernels/gpu/internal/index_width.h"
 #include "tenon/kernels/gpu/internal/pool_axis.h"
@@ -18,17 +20,21 @@ using conformance::Random;
 using conformance::Sample;
 using internal::gpu::Divider;
 
-void ExpectConforms(conformance::Options options) {
+conformance::Report ExpectConforms(conformance::Options options) {
   options.backend = "gpu";
   options.quick = true;
   conformance::Report report;
   EXPECT_TRUE(conformance::Conforms(options, &report));
   EXPECT_EQ(report.total.declined, 0);
+  return report;
 }
 
 // The second device is not the current one.
-TEST(Conformance, HoldsForEveryKey) {
-  ExpectConforms({.backend = {}, .device = Must(Device::Parse("gpu:1"))});
+TEST(Conformance, HoldsForEveryKeyAsTheManualSays) {
+  const auto report = ExpectConforms({.backend = {}, .device = Must(Device::Parse("gpu:1"))});
+  std::ostringstream manual;
+  manual << std::ifstream("docs/backends.md").rdbuf();
+  EXPECT_THAT(manual.str(), HasSubstr("has not run on a GPU.\n\n" + report.SupportTable()));
 }
 
 TEST(Conformance, HoldsWith64BitIndices) {

@@ -1,6 +1,7 @@
 import io
 import itertools
 import os
+import re
 import resource
 import subprocess
 
@@ -213,7 +214,7 @@ def test_listings_and_explain():
         str.split, output("kernels").splitlines()
     )
     assert {line.split()[0] for line in output("kernels", "add").splitlines()} == {"add"}
-    assert output("devices") == "cpu\n"
+    assert re.fullmatch(r"cpu\n(gpu:\d+\n)*", output("devices"))
     assert "copies x to contiguous float16" in output(
         "explain", "max_pool2d", "x.npy", "kernel_size=2"
     )

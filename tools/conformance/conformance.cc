@@ -102,6 +102,12 @@ class Walk {
     }
   }
 
+  bool HasUntestedKey(const Op& op, DType dtype) const {
+    return std::ranges::any_of(report_.keys, [&](const KeyReport& key) {
+      return key.runs == 0 && key.key.dtype == dtype && key.op == op.name();
+    });
+  }
+
   void RunTables(const Op& op, DType dtype, Tally& tally) {
     const std::string prefix = absl::StrCat(dtype, "/");
     if (!options_.only_case.empty() && !options_.only_case.starts_with(prefix)) return;
@@ -116,12 +122,13 @@ class Walk {
         if (options_.quick && test.name.starts_with(internal::kLarge) && SizeOf(dtype) != 4)
           continue;
         found_case_ = true;
-        RunCase(op, test, name, turn++, tally);
+        RunCase(op, dtype, test, name, turn++, tally);
       }
     }
   }
 
-  void RunCase(const Op& op, const Case& test, const std::string& name, size_t turn, Tally& tally) {
+  void RunCase(const Op& op, DType dtype, const Case& test, const std::string& name, size_t turn,
+               Tally& tally) {
     const absl::StatusOr<CaseRunner> runner =
         CaseRunner::Make(op, test, options_.backend, options_.device);
     if (!runner.ok()) return Fail(op, name, std::string(runner.status().message()), "", tally);
@@ -129,7 +136,9 @@ class Walk {
     for (const Arrangement& arrangement : internal::Arrangements()) {
       if (runner->Suits(arrangement)) arrangements.push_back(&arrangement);
     }
-    if (options_.quick) arrangements = {arrangements[turn % arrangements.size()]};
+    // A backend that declines much might otherwise miss a key by the luck of the draw.
+    if (options_.quick && !HasUntestedKey(op, dtype))
+      arrangements = {arrangements[turn % arrangements.size()]};
     const std::vector<Setting> as_it_is{{"", [] {}}};
     for (const Setting& setting : options_.settings.empty() ? as_it_is : options_.settings) {
       setting.apply();

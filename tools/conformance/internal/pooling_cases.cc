@@ -29,6 +29,7 @@ class Table {
   Table(PoolingOp op, DType dtype, Random& random) : op_(op), dtype_(dtype), random_(random) {}
 
   std::vector<Case> Cases() && {
+    AddPlainest();
     op_.adaptive ? AddAdaptiveWindows() : AddWindows();
     AddShapes();
     AddSpecialValues();
@@ -135,6 +136,15 @@ class Table {
       const Dims shape = RandomShape();
       added += AddShaped(absl::StrCat("random-", added), shape, attributes()) != nullptr ? 1 : 0;
     }
+  }
+
+  // The call that any backend with this op is likeliest to take, in both layouts.
+  void AddPlainest() {
+    const Attributes halves = op_.adaptive ? Attributes{{"output_size", 2}} : Window(2, 2);
+    Case* added = Add("plainest", Of(Shape(1, 64, {4, 4, 4}), Data::kPositive), halves);
+    if (op_.pass != Pass::kBackward) return;
+    added->call.inputs.resize(2);
+    MatchAsSum(*added);
   }
 
   void AddWindows() {
