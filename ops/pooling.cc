@@ -76,8 +76,8 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
 }  // namespace
 
 // Each of these defines an op's two typed functions and begins its declaration.
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
-#define TENON_FORWARD(name, Function, Attrs)                                    \
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TENON_FORWARD(name, Function, Attrs, attrs)                             \
   absl::Status Function##Into(const Tensor& x, Tensor* out, const Attrs& attrs, \
                               const CallOptions& options) {                     \
     static const internal::OpHandle op(#name);                                  \
@@ -90,7 +90,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
   }                                                                             \
   TENON_DECLARE_OP(name).With(Forward)
 
-#define TENON_WITH_INDICES(name, Function, Attrs)                                              \
+#define TENON_WITH_INDICES(name, Function, Attrs, attrs)                                       \
   absl::Status Function##Into(const Tensor& x, Tensor* values, Tensor* indices,                \
                               const Attrs& attrs, const CallOptions& options) {                \
     static const internal::OpHandle op(#name);                                                 \
@@ -159,32 +159,32 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
 
 // The ten ops of `n` spatial dims.
 #define TENON_POOLING_OPS(n)                                                                       \
-  TENON_FORWARD(max_pool##n##d, MaxPool##n##d, WindowAttrs)                                        \
+  TENON_FORWARD(max_pool##n##d, MaxPool##n##d, WindowAttrs, window)                                \
       .Doc("The largest value of each window. NaN wins, and padding never does.")                  \
       .With(Window)                                                                                \
       .Infer(InferMax<n>::Forward);                                                                \
-  TENON_WITH_INDICES(max_pool##n##d_with_indices, MaxPool##n##dWithIndices, WindowAttrs)           \
+  TENON_WITH_INDICES(max_pool##n##d_with_indices, MaxPool##n##dWithIndices, WindowAttrs, window)   \
       .With(Window)                                                                                \
       .Infer(InferMax<n>::WithIndices);                                                            \
   TENON_MAX_BACKWARD(max_pool##n##d_backward, MaxPool##n##dBackward)                               \
       .Infer(InferMax<n>::MaxBackward);                                                            \
-  TENON_FORWARD(avg_pool##n##d, AvgPool##n##d, AverageAttrs)                                       \
+  TENON_FORWARD(avg_pool##n##d, AvgPool##n##d, AverageAttrs, attrs)                                \
       .Doc("The mean of each window.")                                                             \
       .With(Average)                                                                               \
       .Infer(InferAverage<n>::Forward);                                                            \
   TENON_AVERAGE_BACKWARD(avg_pool##n##d_backward, AvgPool##n##dBackward)                           \
       .Infer(InferAverage<n>::AverageBackward);                                                    \
-  TENON_FORWARD(adaptive_max_pool##n##d, AdaptiveMaxPool##n##d, IntList)                           \
+  TENON_FORWARD(adaptive_max_pool##n##d, AdaptiveMaxPool##n##d, IntList, output_size)              \
       .Doc("The largest value of each of output_size windows that cover x.")                       \
       .With(OutputSize)                                                                            \
       .Infer(InferAdaptive<n, false>::Forward);                                                    \
   TENON_WITH_INDICES(adaptive_max_pool##n##d_with_indices, AdaptiveMaxPool##n##dWithIndices,       \
-                     IntList)                                                                      \
+                     IntList, output_size)                                                         \
       .With(OutputSize)                                                                            \
       .Infer(InferAdaptive<n, false>::WithIndices);                                                \
   TENON_ADAPTIVE_MAX_BACKWARD(adaptive_max_pool##n##d_backward, AdaptiveMaxPool##n##dBackward)     \
       .Infer(internal::InferAdaptiveMaxBackward<n>);                                               \
-  TENON_FORWARD(adaptive_avg_pool##n##d, AdaptiveAvgPool##n##d, IntList)                           \
+  TENON_FORWARD(adaptive_avg_pool##n##d, AdaptiveAvgPool##n##d, IntList, output_size)              \
       .Doc("The mean of each of output_size windows that cover x.")                                \
       .With(OutputSize)                                                                            \
       .Infer(InferAdaptive<n, true>::Forward);                                                     \
@@ -194,6 +194,6 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
 TENON_POOLING_OPS(1);
 TENON_POOLING_OPS(2);
 TENON_POOLING_OPS(3);
-// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace tenon

@@ -61,6 +61,7 @@ bool Report::ok() const {
 std::string Report::ToString() const {
   std::string text;
   std::vector<std::string> lines;
+  lines.reserve(declines.size());
   for (const auto& [reason, count] : declines) {
     lines.push_back(absl::StrCat("declined ", count, " times: ", reason));
   }

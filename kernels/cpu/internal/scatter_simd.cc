@@ -2,6 +2,7 @@
 #include "tenon/kernels/cpu/internal/scatter_simd.h"
 
 #include <array>
+#include <utility>
 
 #include "tenon/core/convert.h"
 #include "tenon/kernels/cpu/internal/targets.h"
@@ -39,7 +40,7 @@ HWY_INLINE int64_t FindPlaces(const ScatterBlock& block, uint32_t* places) {
   int64_t count = hn::ReduceSum(d, found);
   for (; i < block.count; ++i) {
     const uint64_t place = static_cast<uint64_t>(block.indices[i]) - block.first;
-    const bool inside = place < static_cast<uint64_t>(block.size);
+    const bool inside = std::cmp_less(place, block.size);
     places[i] = inside ? place * block.pixel + block.offsets[i] : block.spare;
     count += inside ? 1 : 0;
   }

@@ -118,7 +118,7 @@ CountingPlan::CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool w
 template <typename Total>
 void CountFound(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
                 int64_t slice, BinFinder finder, std::byte* scratch, Total* totals) {
-  const auto count_part = [&](int64_t begin, int64_t end, uint32_t* tables, Total* own) {
+  const auto count_part = [&](int64_t begin, int64_t end, auto* tables, Total* own) {
     Counters<Total> counters(plan.slots, plan.is_weighted ? 0 : plan.values_per_worker, tables,
                              own);
     alignas(kAlignment) std::array<int32_t, SliceReader::kBlock + kSlotSlack> slots;

@@ -40,6 +40,14 @@ int64_t MostWindows(const WindowAxis& axis, int64_t inputs) {
                                            : (inputs + axis.extent() - 2) / axis.stride + 1);
 }
 
+// Thinner tiles would spend much of their time on what their neighbours read too.
+int64_t ThinnestTile(const WindowAxis& axis, Reduction reduction) {
+  const int64_t per_window =
+      reduction == Reduction::kSpread ? std::min(axis.stride, axis.input) : 1;
+  const int64_t windows = axis.extent() > axis.stride ? WindowsToAmortise(axis) / 2 : 1;
+  return std::clamp<int64_t>(windows * per_window, 1, 64);
+}
+
 }  // namespace
 
 WindowPlan::WindowPlan(const PoolWindow& window, DType type, bool channels_last, Reduction kind,
@@ -102,10 +110,9 @@ void WindowPlan::ChooseTile() {
   const int64_t narrowest = std::max<int64_t>(loops.lanes, 16 / SizeOf(dtype));
   const int64_t padded = RoundUp(channels, loops.lanes);
   const bool are_neighbours = unpooled.channel == 1;
-  group = method == Method::kInPlace ? channels
-          : method == Method::kAlongRows
-              ? 1
-              : std::min(padded, are_neighbours ? kWidestGroup : narrowest);
+  group = method == Method::kInPlace ? channels : 1;
+  if (method == Method::kStaged)
+    group = std::min(padded, are_neighbours ? kWidestGroup : narrowest);
   tile = {written(0), written(1), written(2)};
   if (const int64_t times = kSmallTileBytes / StagesOfTile().total();
       times > 1 && !are_neighbours) {
@@ -114,12 +121,7 @@ void WindowPlan::ChooseTile() {
   // The outer axes are cut first, and no thinner than their overlap repays unless they must be.
   for (const int64_t limit : {kTileBytes, kMostStageBytes}) {
     for (int i = 0; i < 3; ++i) {
-      const WindowAxis& axis = pool.axes[i];
-      const int64_t per_window =
-          reduction == Reduction::kSpread ? std::min(axis.stride, axis.input) : 1;
-      const int64_t overlaps = axis.extent() > axis.stride ? WindowsToAmortise(axis) / 2 : 1;
-      const int64_t thinnest =
-          limit == kTileBytes ? std::clamp<int64_t>(overlaps * per_window, 1, 64) : 1;
+      const int64_t thinnest = limit == kTileBytes ? ThinnestTile(pool.axes[i], reduction) : 1;
       while (tile[i] > thinnest && StagesOfTile().total() > limit) {
         tile[i] = std::max(thinnest, tile[i] * 2 / 3);
       }

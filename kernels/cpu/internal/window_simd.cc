@@ -20,7 +20,8 @@ namespace {
 // Windows reduced side by side, so that no tap waits for the one before.
 constexpr int kTogether = 4;
 
-#define TENON_FOR_EACH_TOGETHER(k) _Pragma("GCC unroll 4") for (int k = 0; (k) < kTogether; ++(k))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `k` is declared.
+#define TENON_FOR_EACH_TOGETHER(k) _Pragma("GCC unroll 4") for (int k = 0; k < kTogether; ++k)
 
 // Calls `visit(memory, index)` on the first tap of each row of a window, in order.
 template <class Visit>

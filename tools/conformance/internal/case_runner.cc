@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "tenon/core/call.h"
+#include "tenon/core/internal/outputs.h"
 #include "tenon/tools/conformance/internal/compare.h"
 #include "tenon/tools/conformance/internal/tables.h"
 #include "tenon/tools/conformance/samples.h"
@@ -185,8 +186,7 @@ absl::StatusOr<std::vector<Tensor>> CaseRunner::Results(const Arrangement& arran
   if (const absl::Status status = Arrange(arrangement, random, arguments); !status.ok()) {
     return Fault("the arguments could not be put on ", device_, ": ", status.message());
   }
-  std::vector<Tensor*> outputs;
-  for (Tensor& output : arguments.outputs) outputs.push_back(&output);
+  const auto outputs = tenon::internal::PointersTo(absl::MakeSpan(arguments.outputs));
   SpawningPool pool(arrangement.threads);
   absl::Status status =
       CallInto(op_, AsOperands(arguments.inputs), outputs, case_.call.attributes,

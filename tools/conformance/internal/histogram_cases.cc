@@ -158,6 +158,7 @@ std::vector<Case> ByEdgesCases(DType dtype, Random& random) {
 std::vector<Case> BincountCases(DType dtype, Random& random) {
   std::vector<Case> cases;
   const auto of = [&](IntSpan shape) { return Sample(dtype, shape, Data::kPositive, random); };
+  cases.reserve(kSizes.size());
   for (const int64_t size : kSizes) {
     cases.push_back({absl::StrCat("size-", size), {.inputs = {of({size})}}});
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "tenon/core/allocator.h"
@@ -42,7 +43,8 @@ class GuardedAllocator final : public Allocator {
   void Deallocate(void* handle, size_t bytes, const Queue& queue) noexcept override {
     auto* memory = static_cast<std::byte*>(handle);
     for (const std::byte* guard : {memory - kGuardBytes, memory + bytes}) {
-      if (std::count(guard, guard + kGuardBytes, kGuardByte) != kGuardBytes) overrun_ = true;
+      if (std::cmp_not_equal(std::count(guard, guard + kGuardBytes, kGuardByte), kGuardBytes))
+        overrun_ = true;
     }
     DefaultAllocator().Deallocate(memory - kGuardBytes, bytes + 2 * kGuardBytes, queue);
   }
