@@ -10,7 +10,9 @@ namespace {
 Buffer TakeAligned(ScratchMemory& memory, size_t bytes, Device device) {
   Buffer piece = memory.buffer;
   const uintptr_t base = device.is_host() ? reinterpret_cast<uintptr_t>(piece.handle) : 0;
-  const size_t skip = -(base + piece.byte_offset) % kAlignment;
+  size_t skip = -(base + piece.byte_offset) % kAlignment;
+  // The piece then ends where its block does, so a sanitizer or a guard sees an overrun.
+  if (skip == 0 && device.is_host()) skip = kAlignment;
   piece.byte_offset += static_cast<int64_t>(skip);
   memory.buffer.byte_offset += static_cast<int64_t>(skip + bytes);
   memory.bytes -= skip + bytes;
