@@ -90,9 +90,11 @@ absl::Status AvgPoolKernel(const CpuContext& /*ctx*/, const Tensor& x, const Poo
   using C = ComputeType<T>;
   for (int64_t i = 0; i < values->numel(); ++i) {
     const Window window(pool, i);
-    long double sum = 0;  // A long sum in C would drift, and an oracle must not.
+    // NOLINTBEGIN(google-runtime-float): a long sum in C would drift, and an oracle must not.
+    long double sum = 0;
     window.ForEachTap([&](int64_t tap) { sum += Read<C>(x, window.plane_start() + tap); });
     Write(values, i, static_cast<C>(sum / window.divisor()));
+    // NOLINTEND(google-runtime-float)
   }
   return absl::OkStatus();
 }

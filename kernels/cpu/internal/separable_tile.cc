@@ -259,9 +259,9 @@ class TileWorker {
     (halves ? loops_.even_keys_to_keys : loops_.keys_to_keys)(pass);
     if (corrects_columns_) {
       ForEachRun(axis, columns_, {0, axis.input},
-                 [&](int64_t column, int64_t run_count, WindowAxis::Taps) {
-                   Scale(At(staging, (column - columns_.begin) * pixel), run_count * pixel,
-                         {row_count(), 0, count}, Correction(axis, column));
+                 [&](int64_t window, int64_t run_count, WindowAxis::Taps) {
+                   Scale(At(staging, (window - columns_.begin) * pixel), run_count * pixel,
+                         {row_count(), 0, count}, Correction(axis, window));
                  });
     }
     RunJoined(loops_.keys_to_values, {.from = staging,
