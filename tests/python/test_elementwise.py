@@ -109,7 +109,9 @@ def test_matches_pytorch(op, rng, backend):
         if op in DIVISIONS and dtype in INTEGERS:  # It traps on the lowest value over -1.
             x = x.clamp(min=torch.iinfo(x.dtype).min + 1)
         if dtype in ("float16", "bfloat16") and op not in LOGICAL:  # It may round a half twice.
-            expected = peer(x.float(), y.float()).to(x.dtype)
+            # Widened by NumPy, since PyTorch drops the sign of a float16 NaN past its last vector.
+            wide = (torch.from_numpy(to_numpy(t).astype("float32")) for t in (x, y))
+            expected = peer(*wide).to(x.dtype)
         else:
             expected = peer(x, y)
         zeros = op not in ("fmax", "fmin", "remainder")

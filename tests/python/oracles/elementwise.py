@@ -82,7 +82,9 @@ def by_numpy(op, a, b):
     if op == "trunc_divide":
         return np.trunc(a / b)
     if op in ROUNDED:  # Long doubles stay clear of NumPy's vector approximations.
-        return getattr(np, op)(a.astype(np.longdouble), b.astype(np.longdouble)).astype(a.dtype)
+        precise = getattr(np, op)(a.astype(np.longdouble), b.astype(np.longdouble))
+        # Their pow(-inf, -2**63) is inf, where C asks for 0.
+        return np.where(np.isinf(a), getattr(np, op)(a, b), precise.astype(a.dtype))
     result = getattr(np, op)(a, b)
     if op in ("maximum", "minimum", "fmax", "fmin") and a.dtype.kind == "f":
         pick = np.logical_and if "max" in op else np.logical_or  # NumPy leaves the sign to chance.
