@@ -1,0 +1,184 @@
+// Writing a plug-in in C++20. It is headers alone, over c_api.h, and needs no Abseil:
+//
+//   template <typename T>
+//   Status ScaleKernel(const Context& ctx, const Tensor& x, double factor, Output* out);
+//
+//   constexpr tenon::sdk::Backend kMine{.name = "mine", .device_kind = "cpu"};
+//   TENON_SDK_DECLARE_OP("scale(x, factor: double = 1.0) -> out", InferScale).Doc("x * factor.");
+//   TENON_SDK_REGISTER_KERNEL(scale, kMine, TENON_CONTIGUOUS, ScaleKernel, float, double);
+//   TENON_SDK_PLUGIN();  // In one file.
+//
+// A kernel's parameters after the context are deduced, and checked against the op when it loads:
+//
+//   const Tensor&    an input. An operand taken this way arrives as a tensor of the key's dtype.
+//   const Tensor*    an optional input
+//   const Operand&   an operand as it comes
+//   bool, int, int64_t, float, double, Scalar, std::string_view, DType, IntSpan, or a std::optional
+//                    of one: an attribute
+//   const PoolWindow&, const TenonComparisonPlan&, const TenonEdgeComparison&
+//                    the op's geometry; the attributes may then be left out
+//   Output*          an output
+//
+// A shape function's are the same, with TensorMeta for Tensor and no geometry.
+#pragma once
+
+#include "tenon/plugin/sdk/internal/parameters.h"
+
+#pragma GCC visibility push(hidden)
+namespace tenon::sdk {
+
+struct Backend {
+  const char* name;
+  const char* device_kind;
+  // Among a device's backends, the highest is tried first; `cpu` has 100.
+  int preference = 0;
+};
+
+namespace internal {
+
+// The plug-in's registrations, as a list that static initialisers make and loading walks.
+class Registration {
+ public:
+  Registration(const Registration&) = delete;
+  Registration& operator=(const Registration&) = delete;
+
+  template <typename Description>
+  Registration(const Description& description) : next_(std::exchange(first, this)) {
+    static_assert(std::is_trivially_copyable_v<Description> && sizeof(Description) <= kMostBytes);
+    new (description_.data()) Description(description);
+    add_ = [](const void* stored, TenonRegistrar* registrar) {
+      std::launder(static_cast<const Description*>(stored))->AddTo(registrar);
+    };
+  }
+
+  static TenonError* Load(const TenonApi* table, TenonRegistrar* registrar) {
+    api = table;
+    return Guarded([&] {
+      for (const Registration* each = first; each != nullptr; each = each->next_) {
+        each->add_(each->description_.data(), registrar);
+      }
+      return OkStatus();
+    });
+  }
+
+ private:
+  static constexpr size_t kMostBytes = 192;
+  static inline const Registration* first = nullptr;
+
+  const Registration* next_;
+  void (*add_)(const void*, TenonRegistrar*);
+  alignas(std::max_align_t) std::array<char, kMostBytes> description_;
+};
+
+template <auto kFunction>
+TenonError* Run(void* /*state*/, const TenonCall* call) {
+  return Guarded([&] { return decltype(ParametersOf(kFunction))::Call(kFunction, *call); });
+}
+
+template <TenonDType kDType, auto kKernel>
+struct Instance {
+  static void AddTo(TenonRegistrar* registrar, TenonKernel kernel) {
+    const Message signature = decltype(ParametersOf(kKernel))::Signature();
+    kernel.dtype = kDType;
+    kernel.signature = signature.c_str();
+    kernel.run = Run<kKernel>;
+    Api().add_kernel(registrar, &kernel);
+  }
+};
+
+template <typename... Instances>
+class KernelSet {
+ public:
+  KernelSet(const char* op, Backend backend, TenonLayout layout, const char* file, int line) {
+    kernel_.struct_size = sizeof(kernel_);
+    kernel_.op = op;
+    kernel_.backend = backend.name;
+    kernel_.device_kind = backend.device_kind;
+    kernel_.preference = backend.preference;
+    kernel_.layout = layout;
+    kernel_.file = file;
+    kernel_.line = line;
+  }
+
+  // Takes the place of any kernel with the same key.
+  KernelSet& Override() {
+    kernel_.overrides = true;
+    return *this;
+  }
+
+  // See TenonKernel::scratch_bytes. kBytes has the kernel's parameters, and must not throw.
+  template <auto kBytes>
+  KernelSet& Scratch() {
+    kernel_.scratch_bytes = [](void* /*state*/, const TenonCall* call) noexcept -> size_t {
+      return decltype(ParametersOf(kBytes))::Call(kBytes, *call);
+    };
+    return *this;
+  }
+
+  void AddTo(TenonRegistrar* registrar) const { (Instances::AddTo(registrar, kernel_), ...); }
+
+ private:
+  TenonKernel kernel_{};
+};
+
+template <typename... Types, typename Instantiate>
+KernelSet<Instance<kDTypeOf<Types>, Instantiate().template operator()<Types>()>...> MakeKernelSet(
+    Instantiate /*instantiate*/, const auto&... arguments) {
+  return {arguments...};
+}
+
+template <auto kInfer>
+class OpDeclaration {
+ public:
+  explicit OpDeclaration(const char* declaration) {
+    op_.struct_size = sizeof(op_);
+    op_.declaration = declaration;
+    op_.infer = Run<kInfer>;
+  }
+
+  OpDeclaration& Doc(const char* text) {
+    op_.doc = text;
+    return *this;
+  }
+
+  // See TenonOp::elementwise.
+  OpDeclaration& Elementwise() {
+    op_.elementwise = true;
+    return *this;
+  }
+
+  void AddTo(TenonRegistrar* registrar) const {
+    const Message signature = decltype(ParametersOf(kInfer))::Signature();
+    TenonOp op = op_;
+    op.infer_signature = signature.c_str();
+    Api().add_op(registrar, &op);
+  }
+
+ private:
+  TenonOp op_{};
+};
+
+}  // namespace internal
+}  // namespace tenon::sdk
+#pragma GCC visibility pop
+
+#define TENON_INTERNAL_SDK_NAME(counter) tenon_registration_##counter
+#define TENON_INTERNAL_SDK_REGISTER(counter)                                                  \
+  [[maybe_unused]] static const ::tenon::sdk::internal::Registration TENON_INTERNAL_SDK_NAME( \
+      counter)
+
+// .Doc(text) and .Elementwise() chain onto it.
+#define TENON_SDK_DECLARE_OP(declaration, infer) \
+  TENON_INTERNAL_SDK_REGISTER(__COUNTER__) =     \
+      ::tenon::sdk::internal::OpDeclaration<infer>(declaration)
+
+// .Override() and .Scratch<Function>() chain onto it.
+// NOLINTBEGIN(bugprone-macro-parentheses): `kernel` names a template.
+#define TENON_SDK_REGISTER_KERNEL(op, backend, layout, kernel, ...)                              \
+  TENON_INTERNAL_SDK_REGISTER(__COUNTER__) = ::tenon::sdk::internal::MakeKernelSet<__VA_ARGS__>( \
+      []<typename TenonType>() { return &kernel<TenonType>; }, #op, backend, layout, __FILE__,   \
+      __LINE__)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define TENON_SDK_PLUGIN() \
+  TENON_PLUGIN(::tenon::sdk::internal::Registration::Load) static_assert(true)
