@@ -1,8 +1,5 @@
 workspace(name = "tenon")
 
-load("//bazel:cuda_toolkit.bzl", "cuda_toolkit")
-load("//bazel:repos.bzl", "conda_prefix")
+load("//bazel:workspace.bzl", "tenon_dependencies")
 
-conda_prefix(name = "deps")
-
-cuda_toolkit(name = "cuda")
+tenon_dependencies()

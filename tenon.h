@@ -5,6 +5,7 @@
 // IWYU pragma: begin_exports
 #include "tenon/core/backend_preference.h"
 #include "tenon/core/call.h"
+#include "tenon/core/fallback.h"
 #include "tenon/core/kernel_factory.h"
 #include "tenon/core/prepared_call.h"
 #include "tenon/core/tensor.h"
@@ -15,4 +16,5 @@
 #include "tenon/ops/histogram.h"
 #include "tenon/ops/movement.h"
 #include "tenon/ops/pooling.h"
+#include "tenon/plugin/loader.h"
 // IWYU pragma: end_exports

@@ -1,7 +1,7 @@
 """How tenon's CUDA is compiled. cmake/cuda.cmake keeps the same flags."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
-load("@cuda//:toolkit.bzl", "NVCC", "NVCC_FLAGS", "NVCC_VERSION")
+load("@tenon_cuda//:toolkit.bzl", "NVCC", "NVCC_FLAGS", "NVCC_VERSION")
 
 HAS_CUDA = bool(NVCC)
 

@@ -1,4 +1,4 @@
-"""Turns the CUDA toolkit, if there is one, into the @cuda repository."""
+"""Turns the CUDA toolkit, if there is one, into the @tenon_cuda repository."""
 
 _DEFAULT_ARCHITECTURES = "80,90"
 

@@ -1,6 +1,6 @@
 """Whether this build has the oneDNN backend."""
 
-load("@deps//:found.bzl", "HAS_ONEDNN")
+load("@tenon_deps//:found.bzl", "HAS_ONEDNN")
 
 def if_onednn(items, otherwise = []):
     """`items`, but `otherwise` under --define=onednn=off or where the environment lacks oneDNN."""

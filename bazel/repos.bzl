@@ -1,4 +1,4 @@
-"""Turns a conda environment into the @deps repository. Nothing is downloaded."""
+"""Turns a conda environment into the @tenon_deps repository. Nothing is downloaded."""
 
 # name: (folder under include/, libraries, defines, deps)
 _LIBRARIES = {

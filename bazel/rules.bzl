@@ -1,5 +1,7 @@
 """How tenon's C++ is compiled. CMakeLists.txt keeps the same flags."""
 
+load(":selection.bzl", "selection_settings")
+
 # GCC takes the unused part of an absl::InlinedVector for an uninitialised read.
 _WARNINGS = ["-Wall", "-Wextra", "-Wno-maybe-uninitialized", "-Wno-unknown-warning-option"]
 
@@ -28,7 +30,7 @@ def tenon_library(name, optimize = "-O2", copts = [], **kwargs):
         include_prefix = "tenon",
         linkstatic = True,
         strip_include_prefix = "/",
-        **kwargs
+        **(selection_settings() | kwargs)
     )
 
 def tenon_binary(name, **kwargs):
@@ -41,7 +43,11 @@ def tenon_test(name, srcs = None, copts = [], deps = [], size = "small", **kwarg
         name = name,
         srcs = srcs or [name + ".cc"],
         copts = tenon_copts() + ["-O0"] + copts,
-        deps = deps + [Label("//tests/support"), Label("@deps//:gtest_main")],
+        deps = deps + [Label("//tests/support"), Label("@tenon_deps//:gtest_main")],
         size = size,
         **kwargs
     )
+
+def tenon_plugin(name, deps = [], **kwargs):
+    """A plug-in, called <something>.so. It gets tenon's headers for plug-ins and none of its code."""
+    tenon_binary(name = name, linkshared = True, deps = deps + [Label("//plugin:sdk")], **kwargs)

@@ -3,21 +3,41 @@ include(CMakePackageConfigHelpers)
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/tenon")
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/tenon")
 
-install(TARGETS tenon tenon_library tenon_conformance EXPORT tenonTargets)
-install(EXPORT tenonTargets NAMESPACE tenon:: DESTINATION "${config_folder}")
+if(BUILD_SHARED_LIBS)
+  set(tenon_dependencies absl dlpack)
+endif()
+if(dependency_folder)
+  cmake_path(SET dependency_prefix NORMALIZE "${dependency_folder}/..")
+endif()
 write_basic_package_version_file(tenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/tenonConfig.cmake.in tenonConfig.cmake @ONLY)
-install(FILES cmake/dependencies.cmake "${PROJECT_BINARY_DIR}/tenonConfig.cmake"
-  "${PROJECT_BINARY_DIR}/tenonConfigVersion.cmake" DESTINATION "${config_folder}")
+
+# The component `plugin` is all that a plug-in needs, and installs with nothing built.
+install(TARGETS tenon_plugin EXPORT tenonPluginTargets COMPONENT plugin)
+install(EXPORT tenonPluginTargets NAMESPACE tenon:: DESTINATION "${config_folder}" COMPONENT plugin)
+install(FILES "${PROJECT_BINARY_DIR}/tenonConfig.cmake" "${PROJECT_BINARY_DIR}/tenonConfigVersion.cmake"
+  DESTINATION "${config_folder}" COMPONENT plugin)
+install(DIRECTORY plugin/sdk DESTINATION "${header_folder}/plugin" COMPONENT plugin)
+foreach(header IN ITEMS plugin/c_api.h plugin/sdk.h core/half.h core/host_device.h
+                        infermeta/pool_window.h kernels/functors/pooling_ops.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION "${header_folder}/${folder}" COMPONENT plugin)
+endforeach()
+
+install(TARGETS tenon tenon_library tenon_conformance EXPORT tenonTargets)
+install(EXPORT tenonTargets NAMESPACE tenon:: DESTINATION "${config_folder}")
+install(FILES cmake/dependencies.cmake DESTINATION "${config_folder}")
 
 install(FILES tenon.h DESTINATION "${header_folder}")
 install(DIRECTORY core infermeta ops DESTINATION "${header_folder}" FILES_MATCHING PATTERN "*.h")
-install(FILES kernels/cpu/instruction_set.h DESTINATION "${header_folder}/kernels/cpu")
-install(FILES kernels/reference/backend.h DESTINATION "${header_folder}/kernels/reference")
 install(DIRECTORY kernels/functors DESTINATION "${header_folder}/kernels" FILES_MATCHING PATTERN "*.h")
 install(DIRECTORY tools/conformance DESTINATION "${header_folder}/tools"
   FILES_MATCHING PATTERN "*.h" PATTERN internal EXCLUDE)
-install(FILES kernels/gpu/gpu_context.h DESTINATION "${header_folder}/kernels/gpu")
+foreach(header IN ITEMS plugin/loader.h kernels/cpu/instruction_set.h kernels/gpu/gpu_context.h
+                        kernels/reference/backend.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION "${header_folder}/${folder}")
+endforeach()
 
 if(TENON_BUILD_COMMAND)
   install(TARGETS tenon_command)

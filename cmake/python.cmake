@@ -1,3 +1,7 @@
+if(BUILD_SHARED_LIBS)
+  message(FATAL_ERROR "The Python module holds the library itself: turn BUILD_SHARED_LIBS off")
+endif()
+
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -11,6 +15,10 @@ target_link_options(_tenon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR
 if(SKBUILD)
   install(TARGETS _tenon DESTINATION tenon)
   if(TENON_BUILD_COMMAND)
-    install(TARGETS tenon_command DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+    install(TARGETS tenon_command DESTINATION tenon/bin)
+    install(PROGRAMS tools/packaging/command.py RENAME tenon DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   endif()
+  install(CODE "
+    execute_process(COMMAND \"${Python_EXECUTABLE}\" \"${PROJECT_SOURCE_DIR}/tools/packaging/bundle.py\"
+      \"\${CMAKE_INSTALL_PREFIX}/tenon\" COMMAND_ERROR_IS_FATAL ANY)")
 endif()

@@ -18,24 +18,32 @@ Device DeviceForScalars(absl::Span<Tensor* const> outputs, const CallOptions& op
   return options.queue != nullptr ? options.queue->device() : Device();
 }
 
+// Apart from CallBound, so that the short way does not set up its large frame.
+[[gnu::noinline]] absl::Status CallTheLongWay(const Op& op, absl::Span<const Operand> inputs,
+                                              absl::Span<const Attribute> attributes,
+                                              absl::Span<Tensor* const> outputs,
+                                              const CallOptions& options, const Outcome& declined) {
+  Inference inference;
+  TENON_RETURN_IF_ERROR(
+      InferCall(op, inputs, attributes, &inference, DeviceForScalars(outputs, options)));
+  if (const int input = FirstWithoutData(inputs); input >= 0) {
+    return InvalidArgument(op.inputs()[input].name, " is a TensorMeta, but a call needs a Tensor");
+  }
+  const BoundCall call{op, attributes, inference};
+  return Execute(call, call.candidates(), {inference.inputs, outputs}, options, {}, declined);
+}
+
 }  // namespace
 
 absl::Status CallBound(const Op& op, absl::Span<const Operand> inputs,
                        absl::Span<const Attribute> attributes, absl::Span<Tensor* const> outputs,
                        const CallOptions& options) {
   return Guarded(op.name(), [&]() -> absl::Status {
-    if (absl::Status status; TryPlainCall(op, inputs, attributes, outputs, options, &status)) {
-      return status;
+    Outcome first;
+    if (TryPlainCall(op, inputs, attributes, outputs, options, &first)) {
+      return std::move(first.status);
     }
-    Inference inference;
-    TENON_RETURN_IF_ERROR(
-        InferCall(op, inputs, attributes, &inference, DeviceForScalars(outputs, options)));
-    if (const int input = FirstWithoutData(inputs); input >= 0) {
-      return InvalidArgument(op.inputs()[input].name,
-                             " is a TensorMeta, but a call needs a Tensor");
-    }
-    const BoundCall call{op, attributes, inference};
-    return Execute(call, call.candidates(), {inference.inputs, outputs}, options);
+    return CallTheLongWay(op, inputs, attributes, outputs, options, first);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "tenon/core/device.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "tenon/core/internal/device_kinds.h"
+#include "tenon/core/internal/guard.h"
 
 namespace tenon {
 namespace {
@@ -60,16 +62,39 @@ DeviceRuntime& internal::RuntimeOf(Device device) {
   return *Kinds().entries[DeviceAccess::Kind(device)].runtime;
 }
 
-absl::Status RegisterDeviceRuntime(std::string_view kind, std::unique_ptr<DeviceRuntime> runtime) {
-  if (runtime == nullptr) return InvalidArgument("the runtime for '", kind, "' is null");
-  TENON_ASSIGN_OR_RETURN(const int number, internal::DeviceKindNumber(kind));
+bool internal::HasRuntime(std::string_view kind) {
+  const KindTable& table = Kinds();
+  return std::any_of(table.entries.begin(), table.entries.begin() + table.count,
+                     [&](const auto& entry) { return entry.name == kind && entry.runtime; });
+}
+
+absl::Status internal::AddRuntimes(absl::Span<NamedRuntime> runtimes) {
+  std::vector<int> numbers;
+  for (const NamedRuntime& added : runtimes) {
+    if (added.runtime == nullptr) {
+      return InvalidArgument("the runtime for '", added.kind, "' is null");
+    }
+    TENON_ASSIGN_OR_RETURN(numbers.emplace_back(), DeviceKindNumber(added.kind));
+  }
   KindTable& table = Kinds();
   const std::scoped_lock lock(table.adding);
-  if (table.entries[number].runtime != nullptr) {
-    return absl::AlreadyExistsError(absl::StrCat("device kind '", kind, "' has a runtime already"));
+  for (const int number : numbers) {
+    if (table.entries[number].runtime != nullptr || std::ranges::count(numbers, number) > 1) {
+      return absl::AlreadyExistsError(
+          absl::StrCat("device kind '", table.entries[number].name, "' has a runtime already"));
+    }
   }
-  table.entries[number].runtime = runtime.release();
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    table.entries[numbers[i]].runtime = runtimes[i].runtime.release();
+  }
   return absl::OkStatus();
+}
+
+absl::Status RegisterDeviceRuntime(std::string_view kind, std::unique_ptr<DeviceRuntime> runtime) {
+  return internal::NoThrow([&] {
+    internal::NamedRuntime added{std::string(kind), std::move(runtime)};
+    return internal::AddRuntimes({&added, 1});
+  });
 }
 
 std::vector<Device> Devices() {

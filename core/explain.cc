@@ -3,6 +3,7 @@
 #include "tenon/core/internal/binding.h"
 #include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/host_detour.h"
 
 namespace tenon {
 namespace {
@@ -72,8 +73,12 @@ std::string DescribeSelection(const BoundCall& call, const CallOptions& options)
                     outcome.ok() ? "" : ", and fails: ", outcome.message(), "\n",
                     DescribeCopies(call, *kernel));
   }
-  if (!chosen) absl::StrAppend(&text, NoKernelError(call, options.backend, "").message(), "\n");
-  return text;
+  if (chosen) return text;
+  if (const Kernel* kernel = PermittedHostStandIn(call, options.backend)) {
+    return absl::StrCat(text, "falls back to cpu, where ", kernel->key(),
+                        " is tried first\n      copies each tensor to cpu and each output back\n");
+  }
+  return absl::StrCat(text, NoKernelError(call, options.backend, "").message(), "\n");
 }
 
 }  // namespace

@@ -79,6 +79,9 @@ absl::Status RegistrationStatus() {
       if (!kernel.fault.ok()) errors.emplace_back(kernel.fault.message());
     }
   }
+  if (const absl::Status selection = internal::CheckBuildSelection(); !selection.ok()) {
+    errors.emplace_back(selection.message());
+  }
   if (errors.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrJoin(errors, "\n"));
 }

@@ -18,9 +18,11 @@ struct Backend {
   // Among a device's backends, the highest is tried first; see also SetBackendPreference. Below
   // zero it is a last resort, tried after the kernels that need a layout transform.
   int preference = 0;
+  // Its kernels never decline, so a prepared call keeps no scratch for the backends behind it.
+  bool takes_every_call = false;
 };
 
-inline constexpr Backend<CpuContext> kCpu{"cpu", 100};
+inline constexpr Backend<CpuContext> kCpu{"cpu", 100, /*takes_every_call=*/true};
 
 // What the factory files a kernel under, within its op.
 struct KernelKey {

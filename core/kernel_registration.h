@@ -22,6 +22,7 @@
 
 #include <vector>
 
+#include "tenon/core/internal/build_selection.h"
 #include "tenon/core/internal/signature.h"
 #include "tenon/core/kernel_key.h"
 
@@ -38,6 +39,7 @@ struct KernelFamily {
   int preference = 0;
   Layout layout = Layout::kAny;
   SourceLocation location{};
+  bool takes_every_call = false;
   bool overrides = false;
   std::vector<std::pair<DType, Erased<absl::Status, const KernelContext>>> kernels = {};
   Erased<size_t, const KernelContext> scratch_bytes = {};
@@ -56,7 +58,8 @@ class KernelSet {
  public:
   KernelSet(std::string_view op, Backend<Context> backend, Layout layout,
             SourceLocation location = SourceLocation::Here())
-      : family_{op, backend.name, Context::kDeviceKind, backend.preference, layout, location} {}
+      : family_{op,     backend.name, Context::kDeviceKind,    backend.preference,
+                layout, location,     backend.takes_every_call} {}
 
   template <typename Function>
   KernelSet& Add(DType dtype, Function* kernel) {
@@ -89,17 +92,41 @@ class KernelSet {
 
 namespace internal {
 
+// Takes the place of a KernelSet that a small build leaves out, so that nothing refers to its code.
+struct LeftOutKernels {
+  LeftOutKernels& Override() { return *this; }
+  LeftOutKernels& Scratch(const auto& /*bytes*/) { return *this; }
+};
+
 struct StaticKernels {
+  StaticKernels(const LeftOutKernels& /*none*/) {}
   template <typename Context>
   StaticKernels(const KernelSet<Context>& kernels) {
     RegisterFamilyStatically(kernels.family_);
   }
 };
 
-template <typename... Types, typename Context, typename Instantiate>
-KernelSet<Context> WithInstances(KernelSet<Context> kernels, Instantiate instantiate) {
-  (kernels.Add(kDTypeOf<Types>, instantiate.template operator()<Types, Context>()), ...);
-  return kernels;
+template <uint32_t kKept, typename T>
+inline constexpr bool kIsKept = ((kKept >> static_cast<int>(kDTypeOf<T>)) & 1) != 0;
+
+template <uint32_t kKept, typename T, typename Context, typename Instantiate>
+void AddIfKept(KernelSet<Context>& kernels, Instantiate instantiate) {
+  if constexpr (kIsKept<kKept, T>) {
+    kernels.Add(kDTypeOf<T>, instantiate.template operator()<T, Context>());
+  }
+}
+
+template <uint32_t kKept, typename... Types, typename Context, typename Instantiate>
+auto Instances(std::string_view op, Backend<Context> backend, Layout layout,
+               SourceLocation location, Instantiate instantiate) {
+  if constexpr (!(kIsKept<kKept, Types> && ...)) NoteLeftOut(op);
+  if constexpr ((kIsKept<kKept, Types> || ...)) {
+    KernelSet<Context> kernels(op, backend, layout, location);
+    (AddIfKept<kKept, Types>(kernels, instantiate), ...);
+    return kernels;
+  } else {
+    return LeftOutKernels();
+  }
 }
 
 }  // namespace internal
@@ -108,18 +135,19 @@ KernelSet<Context> WithInstances(KernelSet<Context> kernels, Instantiate instant
 // The same arguments as TENON_REGISTER_KERNEL, as an expression: TENON_KERNELS(...).Register().
 // `kernel` names a template, and the using-directive lets kCpu and kAnyLayout go unqualified.
 // NOLINTBEGIN(bugprone-macro-parentheses, google-build-using-namespace)
-#define TENON_KERNELS(op, backend, layout, kernel, ...)                 \
-  [] {                                                                  \
-    using namespace ::tenon;                                            \
-    return ::tenon::internal::WithInstances<__VA_ARGS__>(               \
-        ::tenon::KernelSet(#op, backend, layout, {__FILE__, __LINE__}), \
-        []<typename TenonType, typename TenonContext>() {               \
-          if constexpr (requires { &kernel<TenonType>; }) {             \
-            return &kernel<TenonType>;                                  \
-          } else {                                                      \
-            return &kernel<TenonType, TenonContext>;                    \
-          }                                                             \
-        });                                                             \
+#define TENON_KERNELS(op, backend, layout, kernel, ...)                                            \
+  [] {                                                                                             \
+    using namespace ::tenon;                                                                       \
+    return ::tenon::internal::Instances<                                                           \
+        ::tenon::internal::KeptDTypes(#op, TENON_INTERNAL_BUILT_OPS, TENON_INTERNAL_BUILT_DTYPES), \
+        __VA_ARGS__>(#op, backend, layout, {__FILE__, __LINE__},                                   \
+                     []<typename TenonType, typename TenonContext>() {                             \
+                       if constexpr (requires { &kernel<TenonType>; }) {                           \
+                         return &kernel<TenonType>;                                                \
+                       } else {                                                                    \
+                         return &kernel<TenonType, TenonContext>;                                  \
+                       }                                                                           \
+                     });                                                                           \
   }()
 // NOLINTEND(bugprone-macro-parentheses, google-build-using-namespace)
 

@@ -24,6 +24,9 @@
 #include "tenon/core/op.h"
 
 namespace tenon {
+namespace internal {
+struct DeclarationAccess;
+}
 
 class OpDeclaration {
  public:
@@ -81,6 +84,7 @@ class OpDeclaration {
   }
 
  private:
+  friend struct internal::DeclarationAccess;
   friend struct internal::OpEntry;
 
   OpDeclaration& Add(InputSpec input);

@@ -5,6 +5,7 @@
 #include "tenon/core/internal/binding.h"
 #include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/host_detour.h"
 #include "tenon/core/internal/outputs.h"
 #include "tenon/core/internal/overlap.h"
 #include "tenon/core/internal/plain_call.h"
@@ -89,16 +90,21 @@ struct PreparedCall::State {
       const auto same_backend = [&](const auto* other) {
         return other->backend == kernel->backend;
       };
-      // Nor do those behind `cpu`, which takes every call.
-      const auto is_cpu = [](const auto* other) { return other->backend == kCpu.name; };
+      const auto shields = [&](const auto* other) {
+        return other->takes_every_call && !same_backend(other);
+      };
       const bool counted = (!transforms || std::ranges::none_of(candidates, same_backend)) &&
-                           (is_cpu(kernel) || std::ranges::none_of(candidates, is_cpu));
+                           std::ranges::none_of(candidates, shields);
       candidates.push_back(kernel);
       if (!counted) continue;
       TENON_ASSIGN_OR_RETURN(const size_t bytes, internal::ScratchBytes(call(), *kernel, ctx));
       scratch_bytes = std::max(scratch_bytes, bytes);
     }
-    if (candidates.empty()) return NoKernelError(call(), given.backend, "");
+    if (candidates.empty()) {
+      const internal::Kernel* stand_in = PermittedHostStandIn(call(), given.backend);
+      if (stand_in == nullptr) return NoKernelError(call(), given.backend, "");
+      candidates.push_back(stand_in);
+    }
     is_direct = NeedsNoCopies(*candidates.front());
     return absl::OkStatus();
   }
@@ -127,9 +133,7 @@ struct PreparedCall::State {
       const Tensor* input = inputs[i].tensor();
       if (input == nullptr) continue;
       if (input->layout() != inference.inputs[i].meta()->layout) return false;
-      if (internal::MayOverlap(*input, *out) &&
-          !(op.is_elementwise() && internal::SameElements(*input, *out)))
-        return false;
+      if (internal::WouldSpoil(op, *input, *out)) return false;
     }
     return true;
   }
@@ -204,14 +208,17 @@ absl::Status PreparedCall::Run(absl::Span<const Tensor* const> tensors,
     TENON_RETURN_IF_ERROR(state_->FillIn(tensors, inputs));
     CallOptions options = state_->options;
     if (queue != nullptr) options.queue = queue;
+    internal::Outcome declined;
     if (state_->is_direct && options.queue == nullptr && !internal::IsWatched() &&
         state_->IsAsPrepared(inputs, outputs)) {
       const DeviceContext ctx(Device(), options, scratch);
       absl::Status status = state_->candidates.front()->run.call(KernelContext(
           state_->op, ctx, inputs, state_->attributes, outputs, state_->inference.geometry.data()));
       if (status.ok() || !absl::IsUnimplemented(status)) return status;
+      declined = {std::move(status), state_->candidates.front()};
     }
-    return Execute(state_->call(), state_->candidates, {inputs, outputs}, options, scratch);
+    return Execute(state_->call(), state_->candidates, {inputs, outputs}, options, scratch,
+                   declined);
   });
 }
 

@@ -10,8 +10,8 @@ namespace tenon {
 
 // A call whose checks, inference and selection are done once, for a hot loop:
 //
-//   TENON_ASSIGN_OR_RETURN(auto pool, PreparedCall::Create("max_pool2d", {meta}, {{"kernel_size",
-//   2}})); for (...) TENON_RETURN_IF_ERROR(pool.Run({&x}, {&y}, scratch));
+//   TENON_ASSIGN_OR_RETURN(auto add, PreparedCall::Create("add", {meta, meta}));
+//   for (...) TENON_RETURN_IF_ERROR(add.Run({&x, &y}, {&sum}, scratch));
 //
 // Given outputs and scratch_bytes() of scratch, Run allocates nothing. Copies share their state,
 // and several threads may run one call at once, each with scratch of its own.
@@ -29,7 +29,7 @@ class PreparedCall {
   // The first candidate. The others are kept for a run that it declines.
   KernelKey kernel() const;
 
-  // Enough for each candidate as far as `cpu`, while the thread pool's size stays the same, the
+  // Enough for each candidate that can be reached, while the thread pool's size stays the same, the
   // tensors have their prepared layouts, and outputs lie apart from inputs. The allocator makes up
   // any shortfall.
   size_t scratch_bytes() const;

@@ -12,11 +12,12 @@ struct SourceLocation {
   }
 
   const char* file;
-  int line;
+  int line;  // 0 where it is not known.
 
   template <typename Sink>
   friend void AbslStringify(Sink& sink, const SourceLocation& location) {
-    sink.Append(absl::StrCat(location.file, ":", location.line));
+    sink.Append(location.file);
+    if (location.line != 0) sink.Append(absl::StrCat(":", location.line));
   }
 };
 

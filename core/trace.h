@@ -4,7 +4,9 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 
+#include "tenon/core/attribute.h"
 #include "tenon/core/kernel_key.h"
 #include "tenon/core/operand.h"
 
@@ -22,6 +24,10 @@ struct TraceEvent {
   int copies = 0;
   absl::Span<const Operand> inputs;
   absl::Span<Tensor* const> outputs;
+  // In the order of the op's declaration.
+  absl::Span<const Attribute> attributes = {};
+  // The inputs' device, where the call fell back from it to the host: see FallbackPolicy.
+  std::optional<Device> fallback_from = std::nullopt;
 };
 
 // While it lives, `hook` runs after each successful call in the process, on the thread that made

@@ -9,19 +9,6 @@
 namespace tenon {
 namespace {
 
-absl::Status CheckBins(int64_t bins, const Scalar& min, const Scalar& max) {
-  if (bins < 1 || bins > kMaxBins) {
-    return InvalidArgument("bins is ", bins, ", but must be from 1 to ", kMaxBins);
-  }
-  if (!std::isfinite(min.To<double>()) || !std::isfinite(max.To<double>())) {
-    return InvalidArgument("min is ", min, " and max is ", max, ", but both must be finite");
-  }
-  if (min > max) {
-    return InvalidArgument("min is ", min, " and max is ", max, ", but min must not be above max");
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckWeight(const TensorMeta& x, const TensorMeta& weight) {
   TENON_RETURN_IF_ERROR(internal::CheckNumeric("weight", weight));
   if (internal::MayMatch(x.shape, weight.shape)) return absl::OkStatus();
@@ -46,18 +33,31 @@ absl::Status InferCounts(const TensorMeta& x, const TensorMeta* weight, int64_t 
 
 }  // namespace
 
+absl::Status internal::CheckBins(int64_t bins, const Scalar& min, const Scalar& max) {
+  if (bins < 1 || bins > kMaxBins) {
+    return InvalidArgument("bins is ", bins, ", but must be from 1 to ", kMaxBins);
+  }
+  if (!std::isfinite(min.To<double>()) || !std::isfinite(max.To<double>())) {
+    return InvalidArgument("min is ", min, " and max is ", max, ", but both must be finite");
+  }
+  if (min > max) {
+    return InvalidArgument("min is ", min, " and max is ", max, ", but min must not be above max");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status InferHistogram(InferContext& /*ctx*/, const TensorMeta& x, const TensorMeta* weight,
                             int64_t bins, Scalar min, Scalar max, bool density, int64_t batch_dims,
                             TensorMeta* counts) {
   TENON_RETURN_IF_ERROR(internal::CheckNumeric("x", x));
-  TENON_RETURN_IF_ERROR(CheckBins(bins, min, max));
+  TENON_RETURN_IF_ERROR(internal::CheckBins(bins, min, max));
   return InferCounts(x, weight, bins, density, batch_dims, counts);
 }
 
 absl::Status InferHistogramEdges(InferContext& /*ctx*/, const TensorMeta& x, int64_t bins,
                                  Scalar min, Scalar max, TensorMeta* edges) {
   TENON_RETURN_IF_ERROR(internal::CheckNumeric("x", x));
-  TENON_RETURN_IF_ERROR(CheckBins(bins, min, max));
+  TENON_RETURN_IF_ERROR(internal::CheckBins(bins, min, max));
   *edges = {{bins + 1}, DType::kFloat64};
   return absl::OkStatus();
 }

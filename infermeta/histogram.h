@@ -24,6 +24,8 @@ struct EdgeComparison {
 
 namespace internal {
 
+absl::Status CheckBins(int64_t bins, const Scalar& min, const Scalar& max);
+
 absl::Status InferHistogramByEdges(InferContext& ctx, const TensorMeta& x, const TensorMeta& edges,
                                    const TensorMeta* weight, bool density, int64_t batch_dims,
                                    EdgeComparison* comparison, TensorMeta* counts);

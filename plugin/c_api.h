@@ -244,7 +244,7 @@ typedef struct TenonCall {
   // Allocated already. An entry is null until set_output in a shape function, and in a kernel
   // where the size depends on the data.
   const TenonTensor* const* outputs;
-  // The op's geometry, if it has that one.
+  // The one of these that the kernel's signature names, if any.
   const TenonPoolWindow* pool_window;
   const TenonComparisonPlan* comparison_plan;
   const TenonEdgeComparison* edge_comparison;
@@ -320,7 +320,8 @@ typedef struct TenonDeviceRuntime {
   // The rest are optional. A device that works synchronously needs none of them.
 
   // Copies between two tensors of one shape that are not empty and do not overlap. Strides and
-  // dtypes may differ; values convert as in `cast`. Without it, such copies go through the host.
+  // dtypes may differ; values convert as in `cast`. Without it, or where it declines, such copies
+  // go through the host.
   TenonError* (*copy)(void* state, const TenonQueue* queue, const TenonTensor* from,
                       const TenonTensor* to);
   // The queue for calls that name none, if that is not the null one.
@@ -411,7 +412,8 @@ typedef struct TenonApi {
   // Writes the scalar as one value of `dtype`, by the rule of `cast`.
   TenonError* (*convert_scalar)(const TenonScalar* scalar, TenonDType dtype, void* value);
   // The bins for data of `dtype`, from histogram's attributes. Where min equals max they come from
-  // the data: pass its least and greatest finite values, or nulls if it has none.
+  // the data: pass its least and greatest finite values, or nulls if it has none. The caller sets
+  // the rule's struct_size.
   TenonError* (*resolve_bins)(TenonDType dtype, int64_t bins, const TenonScalar* min,
                               const TenonScalar* max, const TenonScalar* least,
                               const TenonScalar* greatest, TenonBinRule* rule);

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "absl/strings/strip.h"
-#include "tenon/python/tensor_binding.h"
+#include "tenon/python/streams.h"
 
 namespace tenon::python {
 namespace {
@@ -118,7 +118,8 @@ void Arguments::AddKeyword(nb::handle name, nb::handle value) {
 
 void Arguments::SetInput(size_t index, nb::handle value) {
   const std::string_view name = op_.inputs()[index].name;
-  if (const Tensor* tensor = AsTensor(value)) {
+  if (const BoundTensor* tensor = AsTensor(value)) {
+    if (!tensor->device().is_host()) AwaitWriter(*tensor, options_.queue);
     inputs_[index] = *tensor;
   } else if (value.is_none()) {
     return;

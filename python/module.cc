@@ -63,9 +63,10 @@ class Tracer {
                                            });
     trace_.emplace([shared](const TraceEvent& event) {
       const nb::gil_scoped_acquire locked;
-      nb::handle(shared.get())(event.op, event.kernel.backend, Name(event.kernel.layout),
-                               Name(event.kernel.dtype), event.device.ToString(), event.copies,
-                               event.seconds);
+      nb::handle(shared.get())(
+          event.op, event.kernel.backend, Name(event.kernel.layout), Name(event.kernel.dtype),
+          event.device.ToString(), event.copies, event.seconds,
+          event.fallback_from ? std::optional(event.fallback_from->ToString()) : std::nullopt);
     });
   }
 
@@ -90,6 +91,8 @@ void BindQueue(nb::module_& module) {
           },
           "device"_a, "handle"_a = nb::none())
       .def_prop_ro("device", [](const Queue& self) { return self.device().ToString(); })
+      .def_prop_ro("handle",
+                   [](const Queue& self) { return std::bit_cast<uintptr_t>(self.handle()); })
       .def("synchronize", Synchronize,
            "Waits for the queue, and raises any error that it recorded.")
       .attr("__module__") = "tenon";
@@ -102,6 +105,15 @@ void BindQueue(nb::module_& module) {
 void BindRegistry(nb::module_& module) {
   module.def("op_function",
              [](std::string_view name) { return MakeOpFunction(*Unwrap(FindOp(name))); });
+  module.def(
+      "load_plugin",
+      [](nb::handle path) {
+        const auto encoded = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
+        const std::string_view name(encoded.c_str(), encoded.size());
+        Check(WithoutGil([&] { return LoadPlugin(name); }));
+      },
+      "path"_a, "Adds a plug-in's devices, ops and kernels: all of them, or on failure none.");
+  module.def("load_plugins_from_environment", [] { Check(LoadPluginsFromEnvironment()); });
   module.def("ops", [] { return ToList(Ops(), &Op::name); }, "The names of the ops.");
   module.def(
       "devices", [] { return ToList(Devices(), &Device::ToString); }, "The names of the devices.");
@@ -128,6 +140,12 @@ void BindSettings(nb::module_& module) {
       "backends"_a, "Tries these backends first, in order. An empty list restores the default.");
   module.def("get_backend_preference", BackendPreference,
              "Every backend, in the order they are tried.");
+  module.def(
+      "set_fallback_policy",
+      [](std::string_view policy) { SetFallbackPolicy(Unwrap(ParseFallbackPolicy(policy))); },
+      "policy"_a, "'deny', 'warn' or 'allow' running a call on the host when its device cannot.");
+  module.def(
+      "get_fallback_policy", [] { return Name(GetFallbackPolicy()); }, "It starts as 'deny'.");
   module.def(
       "set_num_threads", [](int count) { Check(SetNumThreads(count)); }, "count"_a,
       "Sets the number of threads for CPU kernels; 0 restores the default.");

@@ -5,7 +5,7 @@
 #include "tenon/core/internal/typed_call.h"
 #include "tenon/python/arguments.h"
 #include "tenon/python/gil.h"
-#include "tenon/python/tensor_binding.h"
+#include "tenon/python/streams.h"
 
 namespace tenon::python {
 namespace {
@@ -31,7 +31,10 @@ bool IsBrief(const Op& op, absl::Span<const Operand> inputs) {
 // A tenon.Tensor for one output: the caller's, a view of the caller's array, or an undefined one.
 nb::object OutputObject(const Op& op, nb::handle given, const Queue* queue) {
   const bool is_given = given.is_valid() && !given.is_none();
-  if (is_given && AsTensor(given) != nullptr) return nb::borrow(given);
+  if (const BoundTensor* tensor = is_given ? AsTensor(given) : nullptr) {
+    AwaitWriter(*tensor, queue);
+    return nb::borrow(given);
+  }
   if (is_given) return nb::cast(ImportTensor(given, op.name(), "out", queue));
   static const nb::handle type = nb::type<BoundTensor>();
   nb::object object = nb::inst_alloc(type);

@@ -51,4 +51,12 @@ void HandOver(const Queue& producer, const Queue& consumer) {
   }));
 }
 
+void AwaitWriter(const BoundTensor& tensor, const Queue* queue) {
+  const Device device = tensor.device();
+  // CUDA orders its default stream itself, and an event there would end a graph's capture.
+  if (device.is_host() || (!tensor.written_on && HasStreams(device))) return;
+  const bool is_named = queue != nullptr && queue->device() == device;
+  HandOver(tensor.queue(), is_named ? *queue : Queue::Current(device));
+}
+
 }  // namespace tenon::python

@@ -4,8 +4,7 @@
 
 #include <optional>
 
-#include "tenon/core/queue.h"
-#include "tenon/python/errors.h"
+#include "tenon/python/tensor_binding.h"
 
 namespace tenon::python {
 
@@ -17,5 +16,8 @@ std::optional<Queue> ConsumerQueue(Device device, nb::handle stream);
 
 // Makes later work on `consumer` wait for what is on `producer` now.
 void HandOver(const Queue& producer, const Queue& consumer);
+
+// Makes a call on `queue`, which may be null, wait for the work that writes `tensor`.
+void AwaitWriter(const BoundTensor& tensor, const Queue* queue);
 
 }  // namespace tenon::python

@@ -1,25 +1,8 @@
 // Prepared calls, and the allocator and thread pool that a host injects.
-#include <atomic>
-#include <cstdlib>
 #include <functional>
-#include <new>
 
+#include "tenon/tests/support/heap_counter.h"
 #include "tenon/tests/support/testing.h"
-
-namespace {
-std::atomic<int64_t> heap_allocations = 0;
-}
-
-void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  ++heap_allocations;
-  return std::malloc(bytes);
-}
-void* operator new(size_t bytes) {
-  if (void* memory = operator new(bytes, std::nothrow)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
 
 namespace tenon::test {
 namespace {
@@ -101,10 +84,10 @@ TEST(PreparedCall, AllocatesNothingGivenItsScratch) {
 
     ASSERT_OK(call.Run(tensors, {&out}));
     allocator.calls = 0;
-    const int64_t before = heap_allocations;
+    const int64_t before = HeapAllocations();
     const absl::Status status =
         call.Run(tensors, {&out}, {{scratch.data() + 1}, call.scratch_bytes()});
-    EXPECT_EQ(heap_allocations - before, 0);
+    EXPECT_EQ(HeapAllocations() - before, 0);
     EXPECT_OK(status);
     EXPECT_EQ(allocator.calls, 0);
     EXPECT_GT(pool.runs, 0);
@@ -181,10 +164,10 @@ TEST(TypedCall, ASmallOneIntoAnOutputAllocatesNothingAndStaysOnItsThread) {
   CountingAllocator allocator;
   BackwardsPool pool;
   ASSERT_OK(AddInto(x, 1, &x));
-  const int64_t before = heap_allocations;
+  const int64_t before = HeapAllocations();
   const absl::Status status =
       AddInto(x, x, &x, {}, {.allocator = &allocator, .thread_pool = &pool});
-  EXPECT_EQ(heap_allocations - before + allocator.calls + pool.runs, 0);
+  EXPECT_EQ(HeapAllocations() - before + allocator.calls + pool.runs, 0);
   EXPECT_OK(status);
   EXPECT_THAT(Values(x), ElementsAre(2));
 }

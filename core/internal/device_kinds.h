@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "absl/types/span.h"
 #include "tenon/core/device.h"
 #include "tenon/core/device_runtime.h"
 
@@ -16,6 +17,16 @@ struct DeviceAccess {
 };
 
 absl::StatusOr<int> DeviceKindNumber(std::string_view kind);
+
+struct NamedRuntime {
+  std::string kind;
+  std::unique_ptr<DeviceRuntime> runtime;
+};
+
+bool HasRuntime(std::string_view kind);
+
+// Takes all of them, or none.
+absl::Status AddRuntimes(absl::Span<NamedRuntime> runtimes);
 
 // A Device can only be had for a kind that has a runtime.
 DeviceRuntime& RuntimeOf(Device device);

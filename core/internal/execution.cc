@@ -6,6 +6,7 @@
 
 #include "absl/strings/strip.h"
 #include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/host_detour.h"
 #include "tenon/core/internal/outputs.h"
 #include "tenon/core/internal/overlap.h"
 #include "tenon/core/internal/tracing.h"
@@ -59,9 +60,7 @@ class Attempt {
     if (!out.defined() || may_refuse_late_) return false;
     if (!out.meta().IsLaidOut(OutputLayout(call_.op, kernel_, inferred))) return false;
     return std::ranges::none_of(arguments_.inputs, [&](const Operand& input) {
-      const Tensor* tensor = input.tensor();
-      return tensor != nullptr && MayOverlap(*tensor, out) &&
-             !(call_.op.is_elementwise() && SameElements(*tensor, out));
+      return input.tensor() != nullptr && WouldSpoil(call_.op, *input.tensor(), out);
     });
   }
 
@@ -163,17 +162,10 @@ absl::Status TryKernel(const BoundCall& call, const Kernel& kernel, const Argume
 
 }  // namespace
 
-absl::Status Execute(const BoundCall& call, absl::Span<const Kernel* const> candidates,
-                     const Arguments& arguments, const CallOptions& options,
-                     ScratchMemory scratch) {
-  using Clock = std::chrono::steady_clock;
-  if (IsTransfer(call, arguments)) [[unlikely]] {
-    return Transfer(call, arguments, options);
-  }
-  TENON_RETURN_IF_ERROR(CheckOutputs(call.op, arguments.outputs, call.inference.outputs));
-  const bool tracing = IsTracing();
-  const Clock::time_point start = tracing ? Clock::now() : Clock::time_point();
-  std::string declined;
+Outcome TryInTurn(const BoundCall& call, absl::Span<const Kernel* const> candidates,
+                  const Arguments& arguments, const CallOptions& options, ScratchMemory scratch,
+                  const Outcome& declined) {
+  std::string reasons;
   for (const Kernel* kernel : candidates) {
     if (const Obstacle obstacle = FindObstacle(call, *kernel, options.backend);
         obstacle != Obstacle::kNone) {
@@ -182,22 +174,45 @@ absl::Status Execute(const BoundCall& call, absl::Span<const Kernel* const> cand
       continue;
     }
     int copies = 0;
-    absl::Status status = TryKernel(call, *kernel, arguments, options, scratch, &copies);
+    absl::Status status = kernel == declined.kernel
+                              ? declined.status
+                              : TryKernel(call, *kernel, arguments, options, scratch, &copies);
     if (status.code() == absl::StatusCode::kUnimplemented) [[unlikely]] {
       VLOG(1) << absl::StrCat(call.op.name(), ": ", kernel->key(), " declined: ", status.message());
-      absl::StrAppend(&declined, "; ", kernel->key(), " declined: ", status.message());
+      absl::StrAppend(&reasons, "; ", kernel->key(), " declined: ", status.message());
       continue;
     }
     VLOG(1) << absl::StrCat(call.op.name(), ": selected ", kernel->key(), " from ",
                             kernel->location, ", with ", copies, " copies");
-    if (tracing && status.ok()) [[unlikely]] {
-      Trace({call.op.name(), kernel->key(), call.inference.device, start,
-             std::chrono::duration<double>(Clock::now() - start).count(), copies, arguments.inputs,
-             arguments.outputs});
-    }
-    return status;
+    return {std::move(status), kernel, copies};
   }
-  return NoKernelError(call, options.backend, declined);
+  return {NoKernelError(call, options.backend, reasons)};
+}
+
+absl::Status Execute(const BoundCall& call, absl::Span<const Kernel* const> candidates,
+                     const Arguments& arguments, const CallOptions& options, ScratchMemory scratch,
+                     const Outcome& declined) {
+  using Clock = std::chrono::steady_clock;
+  if (IsTransfer(call, arguments)) [[unlikely]] {
+    return Transfer(call, arguments, options);
+  }
+  TENON_RETURN_IF_ERROR(CheckOutputs(call.op, arguments.outputs, call.inference.outputs));
+  const bool tracing = IsTracing();
+  const Clock::time_point start = tracing ? Clock::now() : Clock::time_point();
+  Outcome outcome = TryInTurn(call, candidates, arguments, options, scratch, declined);
+  const bool falls_back =
+      outcome.kernel == nullptr && PermittedHostStandIn(call, options.backend) != nullptr;
+  if (falls_back) [[unlikely]] {
+    outcome = RunOnHost(call, arguments, options);
+  }
+  if (tracing && outcome.status.ok()) [[unlikely]] {
+    const Device device = call.inference.device;
+    Trace({call.op.name(), outcome.kernel->key(), falls_back ? Device() : device, start,
+           std::chrono::duration<double>(Clock::now() - start).count(), outcome.copies,
+           arguments.inputs, arguments.outputs, call.attributes,
+           falls_back ? std::optional(device) : std::nullopt});
+  }
+  return std::move(outcome.status);
 }
 
 absl::Status Rehearse(const BoundCall& call, const Kernel& kernel, const CallOptions& options) {

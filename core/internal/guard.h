@@ -1,6 +1,9 @@
-// The edge of the public API: exceptions stop here, and errors get their op's name.
+// The edge of the public API: exceptions stop here, and errors get their op's name. It is
+// all inline, as tenon's tools use it too and the shared library does not export it.
 #pragma once
 
+#include <exception>
+#include <new>
 #include <string_view>
 
 #include "tenon/core/status.h"
@@ -8,10 +11,23 @@
 namespace tenon::internal {
 
 // Must be called inside a catch block.
-absl::Status CurrentExceptionAsStatus();
+[[gnu::cold, gnu::noinline]] inline absl::Status CurrentExceptionAsStatus() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::exception& error) {
+    return absl::InternalError(absl::StrCat("an exception was thrown: ", error.what()));
+  } catch (...) {
+    return absl::InternalError("an exception of unknown type was thrown");
+  }
+}
 
 // `status`, with "subject: " before its message.
-absl::Status Prefixed(std::string_view subject, const absl::Status& status);
+[[gnu::cold, gnu::noinline]] inline absl::Status Prefixed(std::string_view subject,
+                                                          const absl::Status& status) {
+  return {status.code(), absl::StrCat(subject, ": ", status.message())};
+}
 
 template <typename Body>
 auto NoThrow(const Body& body) -> decltype(body()) {

@@ -1,9 +1,8 @@
 #include "tenon/core/internal/op_entry.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
-
-#include "tenon/core/internal/device_kinds.h"
 
 namespace tenon::internal {
 namespace {
@@ -148,19 +147,20 @@ absl::Status OpEntry::FitToOp(Kernel& kernel) const {
 }
 
 absl::Status OpEntry::AddKernels(const KernelFamily& family, bool keep_fault) {
-  const absl::StatusOr<int> device_kind = DeviceKindNumber(family.device_kind);
   const std::scoped_lock lock(RegistryMutex());
+  absl::Status status = Accept(family, keep_fault);
+  PublishSelection();
+  return status;
+}
+
+absl::Status OpEntry::Accept(const KernelFamily& family, bool keep_fault) {
+  const absl::StatusOr<int> device_kind = DeviceKindNumber(family.device_kind);
   absl::Status status;
   std::vector<Kernel> added;
   for (const auto& [dtype, run] : family.kernels) {
-    Kernel kernel{std::string(family.backend),
-                  family.layout,
-                  dtype,
-                  device_kind.value_or(-1),
-                  family.preference,
-                  family.location,
-                  family.overrides,
-                  run,
+    Kernel kernel{std::string(family.backend), family.layout,     dtype,
+                  device_kind.value_or(-1),    family.preference, family.location,
+                  family.takes_every_call,     family.overrides,  run,
                   family.scratch_bytes};
     kernel.fault = device_kind.status();
     if (family.backend.empty()) kernel.fault = InvalidArgument(name, ": a backend needs a name");
@@ -170,11 +170,61 @@ absl::Status OpEntry::AddKernels(const KernelFamily& family, bool keep_fault) {
     status.Update(kernel.fault);
     added.push_back(std::move(kernel));
   }
-  if (status.ok() || keep_fault) {
-    std::ranges::move(added, std::back_inserter(kernels));
-    PublishSelection();
-  }
+  if (status.ok() || keep_fault) std::ranges::move(added, std::back_inserter(kernels));
   return status;
+}
+
+// Makes the additions to copies of the entries.
+absl::Status OpEntry::TryOut(const Additions& additions) {
+  std::map<std::string_view, OpEntry> copies;
+  const auto copy_of = [&](std::string_view op_name) -> OpEntry& {
+    const auto [place, is_new] = copies.try_emplace(op_name, op_name);
+    OpEntry& copy = place->second;
+    if (const OpEntry* entry = is_new ? Find(op_name) : nullptr) {
+      std::tie(copy.declared, copy.infer, copy.fault, copy.kernels) =
+          std::tie(entry->declared, entry->infer, entry->fault, entry->kernels);
+    }
+    return copy;
+  };
+  for (const OpDeclaration& declaration : additions.ops) {
+    TENON_RETURN_IF_ERROR(copy_of(declaration.op_.name()).Accept(declaration));
+  }
+  for (const KernelFamily& family : additions.kernels) {
+    OpEntry& copy = copy_of(family.op);
+    TENON_RETURN_IF_ERROR(copy.fault);
+    if (!copy.declared) {
+      return InvalidArgument("the kernel at ", family.location, " is for op '", family.op,
+                             "', but there is no such op");
+    }
+    if (!HasRuntime(family.device_kind) &&
+        std::ranges::count(additions.runtimes, family.device_kind, &NamedRuntime::kind) == 0) {
+      return InvalidArgument(family.op, ": the kernel at ", family.location,
+                             " is for device kind '", family.device_kind,
+                             "', but that has no runtime");
+    }
+    TENON_RETURN_IF_ERROR(copy.Accept(family, /*keep_fault=*/false));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OpEntry::AddAll(Additions additions) {
+  // An entry with no declaration and no kernel is invisible, so these may stay after a failure.
+  std::set<OpEntry*> changed;
+  for (const OpDeclaration& declaration : additions.ops) Named(declaration.op_.name());
+  for (const KernelFamily& family : additions.kernels) changed.insert(&Named(family.op));
+
+  const std::scoped_lock lock(RegistryMutex());
+  TENON_RETURN_IF_ERROR(TryOut(additions));
+  TENON_RETURN_IF_ERROR(AddRuntimes(absl::MakeSpan(additions.runtimes)));
+  for (const KernelFamily& family : additions.kernels) {
+    TENON_RETURN_IF_ERROR(Find(family.op)->Accept(family, /*keep_fault=*/false));
+  }
+  for (OpEntry* entry : changed) entry->PublishSelection();
+  // Last, so that no thread finds a new op without its kernels.
+  for (const OpDeclaration& declaration : additions.ops) {
+    TENON_RETURN_IF_ERROR(Find(declaration.op_.name())->Accept(declaration));
+  }
+  return absl::OkStatus();
 }
 
 Candidates OpEntry::KernelsInForce() const {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tenon/core/internal/device_kinds.h"
 #include "tenon/core/kernel_registration.h"
 #include "tenon/core/op_declaration.h"
 
@@ -23,6 +24,7 @@ struct Kernel {
   int device_kind;
   int preference;
   SourceLocation location;
+  bool takes_every_call;
   bool overrides;
   Erased<absl::Status, const KernelContext> run;
   Erased<size_t, const KernelContext> scratch_bytes;
@@ -30,6 +32,23 @@ struct Kernel {
   uint64_t inputs_to_cast = 0;
   // Why the kernel must not run, after a static registration went wrong.
   absl::Status fault = {};
+};
+
+// For a declaration whose types are known only at run time.
+struct DeclarationAccess {
+  static std::string_view Name(const OpDeclaration& op) { return op.op_.name(); }
+  static void Add(OpDeclaration& op, InputSpec input) { op.Add(std::move(input)); }
+  static void Add(OpDeclaration& op, AttributeSpec spec) { op.AddAttribute(std::move(spec)); }
+  static void SetInfer(OpDeclaration& op, Erased<absl::Status, InferContext> infer) {
+    op.infer_ = std::move(infer);
+  }
+};
+
+// What must be registered together or not at all.
+struct Additions {
+  std::vector<NamedRuntime> runtimes;
+  std::vector<OpDeclaration> ops;
+  std::vector<KernelFamily> kernels;
 };
 
 struct PlainPlan;
@@ -56,6 +75,9 @@ struct OpEntry {
   // Where `keep_fault`, an error is also kept for the calls that meet it.
   static absl::Status Declare(const OpDeclaration& declaration, bool keep_fault);
   absl::Status AddKernels(const KernelFamily& family, bool keep_fault);
+
+  // On failure nothing changes. Each kernel's op and device must exist, or be among `additions`.
+  static absl::Status AddAll(Additions additions);
 
   // The op, or why it cannot be called.
   absl::StatusOr<const Op*> Resolve() const {
@@ -86,6 +108,9 @@ struct OpEntry {
 
   std::deque<Kernel> kernels;  // In order of registration.
 
+  std::atomic<bool> lacks_kernels = false;  // See build_selection.h.
+  std::atomic_flag warned_of_fallback;
+
   // See plain_call.h.
   bool allows_plain_calls = false;
   std::array<std::atomic<const PlainPlan*>, kAllDTypes.size()> plain_plans{};
@@ -93,7 +118,10 @@ struct OpEntry {
  private:
   static constexpr int kTensorLayouts = 3;
 
+  // The mutex must be held for each of these.
+  static absl::Status TryOut(const Additions& additions);
   absl::Status Accept(const OpDeclaration& declaration);
+  absl::Status Accept(const KernelFamily& family, bool keep_fault);
   absl::Status FitToOp(Kernel& kernel) const;
   void PublishSelection();
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/core/internal/tensor_access.h"
+#include "tenon/core/op.h"
 
 namespace tenon::internal {
 
@@ -25,6 +26,11 @@ inline bool SameElements(const Tensor& a, const Tensor& b) {
   const bool comparable = a.device().is_host() || a.buffer().handle == b.buffer().handle;
   return comparable && StartOf(a) == StartOf(b) && SizeOf(a.dtype()) == SizeOf(b.dtype()) &&
          a.shape() == b.shape() && a.strides() == b.strides();
+}
+
+// Whether writing `op`'s result into `out` might change `input` before it is read.
+inline bool WouldSpoil(const Op& op, const Tensor& input, const Tensor& out) {
+  return MayOverlap(input, out) && !(op.is_elementwise() && SameElements(input, out));
 }
 
 // Whether two of the tensor's indices name one element. Exact, except that strides too tangled to

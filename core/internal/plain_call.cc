@@ -3,8 +3,8 @@
 #include <glog/logging.h>
 
 #include "tenon/core/internal/binding.h"
+#include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/guard.h"
-#include "tenon/core/internal/op_entry.h"
 #include "tenon/core/internal/overlap.h"
 #include "tenon/core/internal/tracing.h"
 
@@ -40,13 +40,9 @@ bool AreDefaults(absl::Span<const Attribute> given, absl::Span<const Attribute> 
   });
 }
 
-bool CanTake(const Tensor& out, absl::Span<const Operand> inputs, DType dtype) {
+bool CanTake(const Op& op, const Tensor& out, absl::Span<const Operand> inputs, DType dtype) {
   bool can_take = IsWritableAs(out, inputs[0].tensor()->shape(), dtype, kContiguous);
-  for (const Operand& input : inputs) {
-    const Tensor& tensor = *input.tensor();
-    can_take &=
-        (tensor.data() == out.data() && tensor.dtype() == dtype) || !MayOverlap(tensor, out);
-  }
+  for (const Operand& input : inputs) can_take &= !WouldSpoil(op, *input.tensor(), out);
   return can_take;
 }
 
@@ -66,7 +62,7 @@ bool AllowPlainCalls(std::string_view op) { return OpEntry::Named(op).allows_pla
 
 bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
                   absl::Span<const Attribute> attributes, absl::Span<Tensor* const> outputs,
-                  const CallOptions& options, absl::Status* status) {
+                  const CallOptions& options, Outcome* outcome) {
   const OpEntry& entry = OpEntry::Of(op);
   if (!entry.allows_plain_calls || inputs.size() != op.inputs().size() || outputs.size() != 1 ||
       outputs[0] == nullptr || !options.backend.empty() || options.queue != nullptr ||
@@ -91,20 +87,22 @@ bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
   Tensor& out = *outputs[0];
   const DType result = plan.inference.outputs[0].dtype;
   const bool allocates = !out.defined();
-  if (!allocates && !CanTake(out, inputs, result)) return false;
+  if (!allocates && !CanTake(op, out, inputs, result)) return false;
   const DeviceContext ctx(Device(), options);
-  if (allocates) *status = TensorAccess::AllocateLike(*first, result, ctx.allocator(), &out);
-  if (status->ok()) {
-    *status = NoThrow([&] {
+  absl::Status& status = outcome->status;
+  if (allocates) status = TensorAccess::AllocateLike(*first, result, ctx.allocator(), &out);
+  if (status.ok()) {
+    outcome->kernel = kernel;
+    status = NoThrow([&] {
       return kernel->run.call(
           KernelContext(op, ctx, inputs, attributes, outputs, plan.inference.geometry.data()));
     });
   }
-  if (status->ok()) [[likely]] {
+  if (status.ok()) [[likely]] {
     return true;
   }
   if (allocates) out = Tensor();
-  return !absl::IsUnimplemented(*status);
+  return !absl::IsUnimplemented(status);
 }
 
 }  // namespace tenon::internal

@@ -7,6 +7,8 @@
 
 namespace tenon::internal {
 
+struct Outcome;
+
 // Shapes are short, and a loop beats the call that comparing spans makes.
 inline bool HasShape(const Tensor& tensor, IntSpan shape) {
   const IntSpan own = tensor.shape();
@@ -34,6 +36,6 @@ bool AllowPlainCalls(std::string_view op);
 // someone is watching, or its first kernel declines.
 bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
                   absl::Span<const Attribute> attributes, absl::Span<Tensor* const> outputs,
-                  const CallOptions& options, absl::Status* status);
+                  const CallOptions& options, Outcome* outcome);
 
 }  // namespace tenon::internal

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
+#include "tenon/core/fallback.h"
+#include "tenon/core/internal/host_detour.h"
 
 namespace tenon::internal {
 namespace {
@@ -23,6 +25,7 @@ std::string ListKeys(const Op& op) {
   for (const Kernel* kernel : OpEntry::Of(op).KernelsInForce()) {
     groups[absl::StrCat(kernel->backend, ", ", kernel->layout)].push_back(kernel->dtype);
   }
+  if (groups.empty() && OpEntry::Of(op).lacks_kernels) return "none";
   if (groups.empty()) return "none; if tenon is linked statically, link the whole archive";
   return absl::StrJoin(groups, ", ", [](std::string* text, const auto& group) {
     absl::StrAppend(text, "(", group.first, ", ", absl::StrJoin(group.second, "|"), ")");
@@ -67,6 +70,12 @@ absl::Status NoKernelError(const BoundCall& call, std::string_view backend,
                     " was passed over: ", Describe(obstacle, call, backend));
   }
   const Inference& inference = call.inference;
+  reasons += WhatIsLeftOut(call.op.name(), inference.key_dtype, backend);
+  if (GetFallbackPolicy() == FallbackPolicy::kDeny && HostStandIn(call, backend) != nullptr) {
+    reasons +=
+        "; to let it fall back to cpu, through copies, use tenon.set_fallback_policy(\"allow\"), "
+        "SetFallbackPolicy(FallbackPolicy::kAllow) or --tenon_fallback=allow";
+  }
   return absl::UnimplementedError(
       absl::StrCat("no kernel ", backend.empty() ? "" : absl::StrCat("of backend '", backend, "' "),
                    "takes ", inference.key_layout, " ", inference.key_dtype, " on ",

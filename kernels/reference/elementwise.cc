@@ -1,10 +1,9 @@
 #include "tenon/infermeta/elementwise.h"
 
-#include "tenon/core/kernel_registration.h"
 #include "tenon/kernels/functors/bad_data.h"
 #include "tenon/kernels/functors/elementwise.h"
-#include "tenon/kernels/reference/backend.h"
 #include "tenon/kernels/reference/internal/elements.h"
+#include "tenon/kernels/reference/internal/registration.h"
 
 namespace tenon::internal::reference {
 namespace {
@@ -99,9 +98,6 @@ template <typename Functor>
 using Logical = Binary<Functor, Truth>;
 template <typename Functor>
 using Swapped = Comparison<Functor, /*kSwapped=*/true>;
-
-#define TENON_REFERENCE(op, kernel, ...) \
-  TENON_REGISTER_KERNEL(op, kReference, kAnyLayout, kernel, __VA_ARGS__)
 
 TENON_REFERENCE(add, WithAlpha<f::Add>::Kernel, TENON_ALL_TYPES);
 TENON_REFERENCE(subtract, WithAlpha<f::Subtract>::Kernel, TENON_NUMERIC_TYPES);

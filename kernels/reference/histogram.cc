@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tenon/core/kernel_registration.h"
 #include "tenon/kernels/functors/bad_data.h"
 #include "tenon/kernels/functors/bin_rule.h"
 #include "tenon/kernels/functors/edge_list.h"
-#include "tenon/kernels/reference/backend.h"
 #include "tenon/kernels/reference/internal/elements.h"
+#include "tenon/kernels/reference/internal/registration.h"
 
 namespace tenon::internal::reference {
 namespace {
@@ -128,12 +127,10 @@ absl::Status BincountKernel(const CpuContext& ctx, const Tensor& x, const Tensor
   return absl::OkStatus();
 }
 
-TENON_REGISTER_KERNEL(histogram, kReference, kAnyLayout, HistogramKernel, TENON_NUMERIC_TYPES);
-TENON_REGISTER_KERNEL(histogram_edges, kReference, kAnyLayout, HistogramEdgesKernel,
-                      TENON_NUMERIC_TYPES);
-TENON_REGISTER_KERNEL(histogram_by_edges, kReference, kAnyLayout, HistogramByEdgesKernel,
-                      TENON_NUMERIC_TYPES);
-TENON_REGISTER_KERNEL(bincount, kReference, kAnyLayout, BincountKernel, TENON_INTEGER_TYPES);
+TENON_REFERENCE(histogram, HistogramKernel, TENON_NUMERIC_TYPES);
+TENON_REFERENCE(histogram_edges, HistogramEdgesKernel, TENON_NUMERIC_TYPES);
+TENON_REFERENCE(histogram_by_edges, HistogramByEdgesKernel, TENON_NUMERIC_TYPES);
+TENON_REFERENCE(bincount, BincountKernel, TENON_INTEGER_TYPES);
 
 }  // namespace
 }  // namespace tenon::internal::reference

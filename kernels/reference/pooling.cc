@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "tenon/core/kernel_registration.h"
 #include "tenon/infermeta/pool_window.h"
 #include "tenon/kernels/functors/bad_data.h"
 #include "tenon/kernels/functors/pooling_ops.h"
-#include "tenon/kernels/reference/backend.h"
 #include "tenon/kernels/reference/internal/elements.h"
+#include "tenon/kernels/reference/internal/registration.h"
 
 namespace tenon::internal::reference {
 namespace {
@@ -142,9 +141,6 @@ absl::Status AvgPoolBackwardKernel(const CpuContext& ctx, const Tensor& grad, co
     return absl::OkStatus();
   });
 }
-
-#define TENON_REFERENCE(op, kernel, ...) \
-  TENON_REGISTER_KERNEL(op, kReference, kAnyLayout, kernel, __VA_ARGS__)
 
 TENON_FOR_EACH_POOLING_OP(TENON_REFERENCE, max_pool, , MaxPoolKernel, TENON_NUMERIC_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_REFERENCE, max_pool, _with_indices, MaxPoolWithIndicesKernel,

@@ -18,13 +18,16 @@ from tenon._tenon import (
     explain,
     from_dlpack,
     get_backend_preference,
+    get_fallback_policy,
     get_instruction_set,
     get_num_threads,
     infer,
     instruction_sets,
     kernels,
+    load_plugin,
     ops,
     set_backend_preference,
+    set_fallback_policy,
     set_instruction_set,
     set_num_threads,
     synchronize,
@@ -40,18 +43,23 @@ __all__ = [
     "explain",
     "from_dlpack",
     "get_backend_preference",
+    "get_fallback_policy",
     "get_instruction_set",
     "get_num_threads",
     "infer",
     "instruction_sets",
     "kernels",
+    "load_plugin",
     "ops",
     "set_backend_preference",
+    "set_fallback_policy",
     "set_instruction_set",
     "set_num_threads",
     "synchronize",
     "trace",
 ]
+
+_tenon.load_plugins_from_environment()
 
 
 @_dataclasses.dataclass(frozen=True)
@@ -65,6 +73,8 @@ class TraceRecord:
     device: str
     copies: int
     seconds: float
+    # The inputs' device, where the call fell back from it to the host.
+    fallback_from: str | None = None
 
 
 @_contextlib.contextmanager

@@ -1,6 +1,5 @@
-"""The builds, the front door, the layer check and the manual's examples."""
+"""The front door, the layer check and the manual's examples."""
 
-import contextlib
 import importlib.util
 import os
 import re
@@ -10,22 +9,27 @@ from pathlib import Path
 
 import pytest
 
+from builds import check_examples
 from support import ROOT, run
-
-QUICKSTART = (
-    "counts: 0 2 2\n"
-    "max_pool2d: no window fits: kernel_size is [5, 5], but the padded input is only [4, 4]\n"
-)
-
-
-def check_examples(folder):
-    assert run(folder / "quickstart") == QUICKSTART
-    assert run(folder / "custom_op").startswith("-2 2\nleaky_relu(x: float32[2] strided")
-    assert run(folder / "own_backend").endswith("0 failed; 2 keys, 0 untested\n")
 
 
 def test_the_cpp_examples():
-    check_examples(Path(os.environ["TENON_COMMAND"]).parents[2] / "examples")
+    examples = Path(os.environ["TENON_COMMAND"]).parents[2] / "examples"
+    check_examples(examples)
+    assert run(examples / "framework/framework") == "planned 12288 bytes\n1024 0 0 0\n0 0 1024 0\n"
+
+
+def test_the_manuals_code_is_the_code_that_is_compiled():
+    """Each C or C++ block is a piece of the last source file that its page links before it."""
+    checked = 0
+    for page in (ROOT / "docs").glob("*.md"):
+        text = page.read_text()
+        for block in re.finditer(r"```(?:c|cpp)\n(.*?)```", text, re.DOTALL):
+            source = re.findall(r"\]\((\.\./[^)]*\.cc?)\)", text[: block.start()])[-1]
+            compiled = "".join((page.parent / source).read_text().split())
+            assert "".join(block[1].split()) in compiled, (page.name, block[1])
+            checked += 1
+    assert checked >= 6
 
 
 def test_the_readmes_examples():
@@ -53,6 +57,11 @@ def test_the_readmes_examples():
         ("kernels/gpu/a.cc", "tenon/kernels/cpu/a.h", False),
         ("python/a.cc", "tenon/tools/cli/a.h", False),
         ("examples/a.cc", "tenon/core/internal/a.h", False),
+        ("backends/opencl/a.cc", "tenon/plugin/sdk.h", True),
+        ("backends/opencl/a.cc", "tenon/core/tensor.h", False),
+        ("plugin/sdk/a.h", "tenon/core/status.h", False),
+        ("plugin/a.cc", "tenon/kernels/cpu/a.h", False),
+        ("kernels/cpu/a.cc", "tenon/plugin/loader.h", False),
     ],
 )
 def test_the_include_check(path, included, allowed):
@@ -60,49 +69,6 @@ def test_the_include_check(path, included, allowed):
     layers = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(layers)
     assert layers.is_allowed(path, included) == allowed
-
-
-@pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    """One build folder for every install, so that the kernels are compiled once."""
-    return tmp_path_factory.mktemp("cmake") / "build"
-
-
-@contextlib.contextmanager
-def hidden(folder):
-    moved = folder.rename(folder.with_suffix(".hidden"))
-    try:
-        yield
-    finally:
-        moved.rename(folder)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("shared", ["ON", "OFF"])
-def test_cmake_installs_a_library_that_another_project_uses(shared, build, tmp_path):
-    prefix, consumer = tmp_path / "prefix", tmp_path / "consumer"
-    run("cmake", "-S", ROOT, "-B", build, "-GNinja", f"-DBUILD_SHARED_LIBS={shared}")
-    run("cmake", "--build", build)
-    run("cmake", "--install", build, "--prefix", prefix)
-    with hidden(build):
-        assert "kernel: histogram (cpu" in run(prefix / "bin/tenon")
-        source = ROOT / "tests/consumer"
-        run("cmake", "-S", source, "-B", consumer, "-GNinja", f"-Dtenon_ROOT={prefix}")
-        run("cmake", "--build", consumer)
-        check_examples(consumer)
-
-
-@pytest.mark.slow
-def test_pip_installs_the_module_and_the_command(build, tmp_path):
-    options = ["--no-build-isolation", f"-Cbuild-dir={build}", "--target", tmp_path]
-    run(sys.executable, "-m", "pip", "install", *options, ROOT)
-    shutil.rmtree(build)
-    script = (
-        "import tenon, numpy; print(tenon.__file__, numpy.asarray(tenon.add(numpy.ones(2), 1)))"
-    )
-    printed = run(sys.executable, "-c", script, env={**os.environ, "PYTHONPATH": str(tmp_path)})
-    assert printed == f"{tmp_path}/tenon/__init__.py [2. 2.]\n"
-    assert "kernel: add (cpu" in run(tmp_path / "bin/tenon")
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ struct CommandLine {
   std::string backend = {};
   std::string device = {};  // Empty if the flag was not given, as is the next.
   std::string instruction_set = {};
+  std::vector<std::string> plugins = {};
   std::string program = "tenon";  // As the user would type it.
 
   struct {

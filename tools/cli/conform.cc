@@ -25,6 +25,8 @@ absl::StatusOr<std::string> Conform(const CommandLine& line) {
                                .quick = line.conform.quick,
                                .command = line.program + " conform",
                                .progress = ShowProgress};
+  for (const std::string& path : line.plugins)
+    absl::StrAppend(&options.command, " --plugin=", path);
   TENON_ASSIGN_OR_RETURN(options.device, line.device.empty()
                                              ? conformance::FirstDeviceOf(line.backend)
                                              : Device::Parse(line.device));

@@ -13,6 +13,7 @@
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/kernel_factory.h"
 #include "tenon/kernels/cpu/instruction_set.h"
+#include "tenon/plugin/loader.h"
 #include "tenon/tools/cli/commands.h"
 #include "tenon/tools/cli/request.h"
 
@@ -20,6 +21,7 @@ DEFINE_string(out, "", "The .npy file to write; one for each output, with commas
 DEFINE_string(backend, "", "The one backend that may take the call.");
 DEFINE_string(device, "", "The device that the inputs are moved to.");
 DEFINE_string(instruction_set, "", "The vector instructions for CPU kernels; by default the best.");
+DEFINE_string(plugin, "", "A plug-in to load; it may be given more than once.");
 DEFINE_string(case, "", "For conform: the one case to run, as dtype/name.");
 DEFINE_uint64(seed, 0, "For conform: gives other data and other random shapes.");
 DEFINE_bool(quick, false, "For conform: runs each case in one arrangement of memory, not in all.");
@@ -45,9 +47,11 @@ float32:8x3x224x224 or float32:8x3x224x224:channels_last. Lists are written kern
   --out=FILE.npy[,...]    save the outputs; on failure an existing file is kept
   --backend=NAME          use this backend or fail
   --device=NAME           move the inputs to this device first
+  --plugin=PATH           load a plug-in, after those in $TENON_PLUGIN_PATH; it may be repeated
   --instruction_set=NAME  avx512, avx2, sse2 or neon; by default the best
   --tenon_num_threads=N   threads for CPU kernels
   --tenon_backend_preference=NAME,...  backends to try first
+  --tenon_fallback=deny|warn|allow     whether a device's call may run on the host
   --v=1                   log each kernel selection; 2 adds the kernels passed over
 
 For conform:
@@ -56,6 +60,17 @@ For conform:
   --quick                 one arrangement of memory for each case, not all
   --table                 print the backend's support table
 )";
+
+std::vector<std::string>& Plugins() {
+  static std::vector<std::string> paths;
+  return paths;
+}
+
+// gflags keeps only a flag's last value, but shows each one to its validator.
+bool CollectPlugin(const char* /*flag*/, const std::string& path) {
+  if (!path.empty()) Plugins().push_back(path);
+  return true;
+}
 
 // Parses the flags and returns the other words, in order. gflags alone would take -1.5 for a flag.
 std::vector<std::string> ParseFlags(int argc, char** argv) {
@@ -66,6 +81,7 @@ std::vector<std::string> ParseFlags(int argc, char** argv) {
     arguments.push_back(word.data());
   }
   char** rest = arguments.data();
+  gflags::RegisterFlagValidator(&FLAGS_plugin, CollectPlugin);
   gflags::ParseCommandLineNonHelpFlags(&argc, &rest, /*remove_flags=*/true);
   std::vector<std::string> words(rest + 1, rest + argc);
   for (std::string& word : words) {
@@ -89,6 +105,8 @@ absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
         "'; the commands are run, explain, ops, kernels, devices, conform, bench and help");
   }
   TENON_RETURN_IF_ERROR(RegistrationStatus());
+  TENON_RETURN_IF_ERROR(LoadPluginsFromEnvironment());
+  for (const std::string& path : Plugins()) TENON_RETURN_IF_ERROR(LoadPlugin(path));
   if (!FLAGS_instruction_set.empty())
     TENON_RETURN_IF_ERROR(cpu::SetInstructionSet(FLAGS_instruction_set));
 
@@ -105,6 +123,7 @@ absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
     if (name != "run") return InvalidArgument("--out goes with run, not with ", name);
     line.out = absl::StrSplit(FLAGS_out, ',');
   }
+  line.plugins = Plugins();
   if (const char* program = std::getenv("TENON_INVOKED_AS")) line.program = program;
   return command->second(line);
 }

@@ -58,3 +58,17 @@ environment() {
   fi
   echo "$prefix"
 }
+
+# Prints a folder that holds the packages pinned in environments/$1.txt, installing them if need be.
+python_packages() {
+  local pins=$root/environments/$1.txt folder
+  folder=$cache/environments/$1-$({ cat "$pins" && python --version; } | cksum | cut -d' ' -f1)
+  if [[ ! -e $folder/.complete ]]; then
+    echo "tenon: installing $1 in $folder (first use only)" >&2
+    rm -rf "$folder"
+    python -m pip install --quiet --no-deps --no-compile --target "$folder" -r "$pins" >&2 ||
+      die "could not install $1"
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}

@@ -6,12 +6,19 @@ from pathlib import Path, PurePosixPath
 
 LAYERS = ["core", "infermeta", "ops", "kernels/functors"]
 
+# What a plug-in may include of tenon's: the headers that need no library.
+SDK = re.compile(
+    r"plugin/(c_api|sdk)\b.*|core/(half|host_device)\.h"
+    r"|infermeta/pool_window\.h|kernels/functors/pooling_ops\.h"
+)
+
 # Headers of other projects that only some folders may include.
 VENDORS = {
     "hwy/": ("kernels/cpu",),
     "oneapi/": ("kernels/onednn",),
     "dnnl": ("kernels/onednn",),
     "cuda": ("kernels/gpu", "kernels/functors", "tests"),
+    "CL/": ("backends",),
     "nanobind/": ("python",),
     # It would redefine glog's macros, and its flags are not gflags'.
     "absl/log/": (),
@@ -38,14 +45,16 @@ def is_allowed(path: str, included: str) -> bool:
         homes = (folders for prefix, folders in VENDORS.items() if included.startswith(prefix))
         return all(source in folders for folders in homes)
     target = folder_of(included.removeprefix("tenon/"))
+    if SDK.fullmatch(path) or path.startswith(("backends/", "examples/plugins/")):
+        return SDK.fullmatch(included.removeprefix("tenon/")) is not None
     if source in LAYERS:
         return target in LAYERS[: LAYERS.index(source) + 1]
-    if source.startswith("kernels/"):
+    if source.startswith("kernels/") or source == "plugin":
         return target in (*LAYERS, source)
     if source == "examples" and "/internal/" in included:
         return False
     is_public = target.startswith("kernels/") or included.startswith("tenon/tools/conformance/")
-    return target in (*LAYERS, source, "tenon.h") or is_public or source == "tests"
+    return target in (*LAYERS, source, "plugin", "tenon.h") or is_public or source == "tests"
 
 
 def violations(root: Path, paths: Iterable[str]) -> Iterator[str]:

@@ -20,7 +20,7 @@ def compiler_flags() -> list[str]:
         "tests/gpu/emulator/include",  # It stands in for CUDA's headers, which may be absent.
     ]
     return [
-        *("-std=c++20", "-Wall", "-Wextra", "-fopenmp", "-DNDEBUG"),
+        *("-Wall", "-Wextra", "-fopenmp", "-DNDEBUG"),
         *("-DGLOG_USE_GLOG_EXPORT", "-DGLOG_USE_GFLAGS", "-DHWY_COMPILE_ONLY_STATIC"),
         *(f"-isystem{folder}" for folder in folders),
     ]
@@ -32,6 +32,8 @@ def read_with_headers(root: Path, path: str, texts: dict[str, str]) -> dict[str,
         for included in includes(texts[path]):
             if included.startswith("tenon/"):
                 read_with_headers(root, included.removeprefix("tenon/"), texts)
+            elif (neighbour := Path(path).parent / included) and (root / neighbour).is_file():
+                read_with_headers(root, os.path.normpath(neighbour), texts)
     return texts
 
 
@@ -47,7 +49,8 @@ def failures(root: Path, sources: list[str]) -> list[str]:
         stamp = passed / hashlib.sha256(inputs.encode()).hexdigest()
         if stamp.exists():
             return ""
-        command = ["clang-tidy", "--quiet", source, "--", *flags, f"-I{include}"]
+        standard = "-std=c99" if source.endswith(".c") else "-std=c++20"
+        command = ["clang-tidy", "--quiet", source, "--", standard, *flags, f"-I{include}"]
         done = subprocess.run(command, cwd=root, capture_output=True, text=True)
         if done.returncode != 0:
             return (done.stdout + done.stderr).replace(f"{include}/tenon/", "")

@@ -7,15 +7,18 @@ namespace tenon::internal::gpu {
 
 // These kernels read the dtype from their tensors, so one function serves all of an op's keys, and
 // no template is instantiated for each.
-template <typename... Types, typename Function>
-KernelSet<GpuContext> ForEveryDType(KernelSet<GpuContext> kernels, Function* kernel) {
-  for (const DType dtype : {kDTypeOf<Types>...}) kernels.Add(dtype, kernel);
-  return kernels;
-}
+template <auto kKernel>
+struct ForEveryDType {
+  template <typename T, typename Context>
+  auto operator()() const {
+    return kKernel;
+  }
+};
 
 }  // namespace tenon::internal::gpu
 
 // As TENON_REGISTER_KERNEL, for such a function.
 #define TENON_INTERNAL_GPU_KERNEL(op, layout, kernel, ...)                                  \
   [[maybe_unused]] const StaticKernels TENON_INTERNAL_CONCAT(tenon_kernels_, __COUNTER__) = \
-      ForEveryDType<__VA_ARGS__>({#op, kGpu, layout, {__FILE__, __LINE__}}, &(kernel))
+      Instances<KeptDTypes(#op, TENON_INTERNAL_BUILT_OPS, TENON_INTERNAL_BUILT_DTYPES),     \
+                __VA_ARGS__>(#op, kGpu, layout, {__FILE__, __LINE__}, ForEveryDType<&(kernel)>())

@@ -1,0 +1,146 @@
+#include "tenon/plugin/internal/registrar.h"
+
+#include <dlfcn.h>
+
+#include "tenon/plugin/internal/adapters.h"
+#include "tenon/plugin/internal/c_values.h"
+#include "tenon/plugin/internal/call_frame.h"
+#include "tenon/plugin/internal/declaration_text.h"
+
+namespace tenon::internal {
+namespace {
+
+// What a registration points into. Its functions hold it, so it lasts as long as they do.
+struct Kept {
+  absl::Status ParseSignatureText(const char* text) {
+    signature_text = ReadString(text);
+    absl::StatusOr<std::vector<Parameter>> parsed = ParseSignature(signature_text);
+    if (!parsed.ok()) {
+      return Prefixed(absl::StrCat("its signature '", signature_text, "'"), parsed.status());
+    }
+    parameters = *std::move(parsed);
+    return absl::OkStatus();
+  }
+
+  std::string op;
+  std::string backend;
+  std::string device_kind;
+  std::string file;
+  std::string signature_text;
+  std::vector<Parameter> parameters;
+};
+
+// The library that holds `function`, for want of a source file.
+std::string LibraryOf(auto* function) {
+  Dl_info place{};
+  const bool found = dladdr(reinterpret_cast<void*>(function), &place) != 0;
+  return std::string(found ? ReadString(place.dli_fname) : "a plug-in");
+}
+
+absl::Status Infer(const TenonOp& op, const std::string& name, InferContext& ctx) {
+  TENON_ASSIGN_OR_RETURN(const Op* declared, FindOp(name));
+  const CallFrame call(*declared, ctx);
+  TENON_RETURN_IF_ERROR(ToStatus(op.infer(op.state, &call)));
+  for (size_t i = 0; i < call.output_count; ++i) {
+    if (call.outputs[i] != nullptr) continue;
+    return absl::InternalError(
+        absl::StrCat("its shape function did not set ", declared->outputs()[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OpDeclaration> DeclarationOf(const TenonOp& op) {
+  if (op.infer == nullptr) return InvalidArgument("its shape function is null");
+  const auto kept = std::make_shared<Kept>();
+  kept->file = LibraryOf(op.infer);
+  TENON_ASSIGN_OR_RETURN(OpDeclaration declaration,
+                         ParseDeclaration(ReadString(op.declaration), {kept->file.c_str(), 0}));
+  kept->op = DeclarationAccess::Name(declaration);
+  Signature signature;
+  if (op.infer_signature != nullptr) {
+    TENON_RETURN_IF_ERROR(kept->ParseSignatureText(op.infer_signature));
+    signature = kept->parameters;
+    if (!GeometryOf(signature).empty()) return InvalidArgument("it cannot resolve a geometry");
+  }
+  declaration.Doc(ReadString(op.doc));
+  if (op.elementwise) declaration.Elementwise();
+  DeclarationAccess::SetInfer(
+      declaration, {[op, kept](InferContext& ctx) { return Infer(op, kept->op, ctx); }, signature});
+  return declaration;
+}
+
+absl::StatusOr<KernelFamily> FamilyOf(const TenonKernel& kernel) {
+  if (kernel.run == nullptr) return InvalidArgument("its run function is null");
+  const auto kept = std::make_shared<Kept>();
+  kept->op = ReadString(kernel.op);
+  kept->backend = ReadString(kernel.backend);
+  kept->device_kind = kernel.device_kind != nullptr ? kernel.device_kind : CpuContext::kDeviceKind;
+  kept->file = kernel.file != nullptr ? kernel.file : LibraryOf(kernel.run);
+  TENON_RETURN_IF_ERROR(kept->ParseSignatureText(kernel.signature));
+  TENON_ASSIGN_OR_RETURN(const Layout layout, ReadLayout(kernel.layout));
+  TENON_ASSIGN_OR_RETURN(const DType dtype, ReadDType(kernel.dtype));
+  const Signature signature = kept->parameters;
+  const GeometryKind geometry = GeometryCalled(GeometryOf(signature));
+
+  KernelFamily family{.op = kept->op,
+                      .backend = kept->backend,
+                      .device_kind = kept->device_kind,
+                      .preference = kernel.preference,
+                      .layout = layout,
+                      .location = {kept->file.c_str(), kernel.line},
+                      .overrides = kernel.overrides};
+  const auto run = [kernel, kept, geometry](const KernelContext& ctx) {
+    const CallFrame call(ctx, geometry);
+    return ToStatus(kernel.run(kernel.state, &call));
+  };
+  family.kernels.push_back({dtype, {run, signature}});
+  if (kernel.scratch_bytes != nullptr) {
+    const auto bytes = [kernel, geometry](const KernelContext& ctx) {
+      const CallFrame call(ctx, geometry);
+      return kernel.scratch_bytes(kernel.state, &call);
+    };
+    family.scratch_bytes = {bytes, signature};
+  }
+  return family;
+}
+
+// Reads `given`, and hands it to `add`. A fault is named by `what` and the field `name`.
+template <typename T, typename Add>
+void Collect(TenonRegistrar* registrar, const T* given, std::string_view what,
+             const char* T::* name, const Add& add) noexcept {
+  registrar->status.Update(NoThrow([&]() -> absl::Status {
+    TENON_ASSIGN_OR_RETURN(const T value, ReadSized(given, what));
+    return Guarded(absl::StrCat(what, " '", ReadString(value.*name), "'"),
+                   [&]() -> absl::Status { return add(value, registrar->additions); });
+  }));
+}
+
+}  // namespace
+
+void AddDeviceRuntime(TenonRegistrar* registrar, const TenonDeviceRuntime* runtime) noexcept {
+  Collect(registrar, runtime, "the device runtime", &TenonDeviceRuntime::kind,
+          [](const TenonDeviceRuntime& given, Additions& additions) -> absl::Status {
+            TENON_ASSIGN_OR_RETURN(std::unique_ptr<DeviceRuntime> adapted, Adapt(given));
+            additions.runtimes.push_back({std::string(ReadString(given.kind)), std::move(adapted)});
+            return absl::OkStatus();
+          });
+}
+
+void AddOp(TenonRegistrar* registrar, const TenonOp* op) noexcept {
+  Collect(registrar, op, "the op", &TenonOp::declaration,
+          [](const TenonOp& given, Additions& additions) -> absl::Status {
+            TENON_ASSIGN_OR_RETURN(OpDeclaration declaration, DeclarationOf(given));
+            additions.ops.push_back(std::move(declaration));
+            return absl::OkStatus();
+          });
+}
+
+void AddKernel(TenonRegistrar* registrar, const TenonKernel* kernel) noexcept {
+  Collect(registrar, kernel, "the kernel", &TenonKernel::op,
+          [](const TenonKernel& given, Additions& additions) -> absl::Status {
+            TENON_ASSIGN_OR_RETURN(additions.kernels.emplace_back(), FamilyOf(given));
+            return absl::OkStatus();
+          });
+}
+
+}  // namespace tenon::internal

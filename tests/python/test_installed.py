@@ -1,0 +1,126 @@
+"""A small tenon that g++ built and CMake installed, and plug-ins that clang builds against it."""
+
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from builds import QUICKLY, install, kept_folder, symbols
+from support import ROOT, run
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    selection = ["-DTENON_OPS=add,max_pool1d", "-DTENON_DTYPES=float32,int64"]
+    options = [*QUICKLY, *selection, "-DBUILD_SHARED_LIBS=ON"]
+    return install(kept_folder("small"), tmp_path_factory.mktemp("prefix"), *options)
+
+
+@pytest.fixture(scope="module")
+def plugin(prefix, tmp_path_factory):
+    library = tmp_path_factory.mktemp("plugins") / "running_sum.so"
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    source = ROOT / "examples/plugins/running_sum.c"
+    run("clang-22", *flags, f"-I{prefix}/include", source, "-o", library)
+    return library
+
+
+@pytest.fixture
+def x(tmp_path):
+    np.save(tmp_path / "x.npy", np.array([[1, 2, 3], [4, 5, 6]], np.float32))
+    return tmp_path / "x.npy"
+
+
+def refusal(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert done.returncode == 1
+    return done.stderr
+
+
+def test_a_c_plugin_exports_one_symbol_and_imports_none_of_tenons(plugin):
+    assert symbols(plugin, "defined") == ["TenonGetPlugin"]
+    assert [name for name in symbols(plugin, "undefined") if not name.startswith("_")] == []
+
+
+def test_its_op_runs_from_the_command_line(prefix, plugin, x):
+    out = x.with_name("out.npy")
+    tenon = prefix / "bin/tenon"
+    run(tenon, "run", "running_sum", x, "start=10", f"--plugin={plugin}", f"--out={out}")
+    assert np.load(out).tolist() == [[11, 13, 16], [14, 19, 25]]
+    listed = run(tenon, "ops", "running_sum", env={**os.environ, "TENON_PLUGIN_PATH": str(plugin)})
+    assert listed.startswith("running_sum(x, start: double = 0) -> sums\n    start, plus")
+
+
+def test_the_command_line_loads_only_what_it_is_told_to(prefix, plugin):
+    tenon = prefix / "bin/tenon"
+    assert "no op 'running_sum'" in refusal(tenon, "ops", "running_sum", cwd=plugin.parent)
+    assert refusal(tenon, "ops", "--plugin=/absent.so", f"--plugin={plugin}") == (
+        "tenon: cannot load plug-in '/absent.so': No such file or directory\n"
+    )
+
+
+PYTHON_USER = """
+import pathlib, sys, numpy as np, pytest, tenon
+if sys.argv[1:]:
+    assert not hasattr(tenon, "running_sum")
+    with pytest.raises(ValueError, match="cannot load plug-in '/absent.so': No such file"):
+        tenon.load_plugin("/absent.so")
+    tenon.load_plugin(pathlib.Path(sys.argv[1]))
+x = np.arange(6, dtype=np.float32).reshape(2, 3)
+assert np.array_equal(tenon.running_sum(x.T, start=1), x.T.cumsum(-1) + 1)
+assert tenon.infer("running_sum", ((-1, 3), "float32")) == [((-1, 3), "float32")]
+with pytest.raises(ValueError, match="running_sum: x has rank 0"):
+    tenon.running_sum(np.zeros((), np.float32))
+print([key for key in tenon.kernels() if key[0] == "running_sum"])
+"""
+
+
+def test_its_op_runs_from_python(plugin):
+    keys = "[('running_sum', 'example', 'contiguous', 'float32')]\n"
+    assert run(sys.executable, "-c", PYTHON_USER, plugin) == keys
+    environment = {**os.environ, "TENON_PLUGIN_PATH": str(plugin.parent)}
+    assert run(sys.executable, "-c", PYTHON_USER, env=environment) == keys
+
+
+def test_a_cpp_plugin_builds_with_clang_and_needs_no_cpp_library(prefix, x):
+    library = x.with_name("toy.so")
+    flags = ["-std=c++20", "-O1", "-fno-exceptions", "-fno-threadsafe-statics", "-shared", "-fPIC"]
+    source = ROOT / "examples/plugins/toy_device.cc"
+    run("clang-22", *flags, "-Wl,--no-undefined", f"-I{prefix}/include", source, "-o", library)
+    command = [prefix / "bin/tenon", "run", f"--plugin={library}", "--device=toy:1"]
+    assert re.search(r"0 +0 +1\b", run(*command, "shrink", x, "by=2"))
+    assert "--tenon_fallback=allow" in refusal(*command, "add", x, "1")
+    assert re.search(r"2 +3 +4\b", run(*command, "add", x, "1", "--tenon_fallback=allow"))
+
+
+def test_a_small_build_has_only_what_was_asked_for(prefix):
+    keys = [line.split() for line in run(prefix / "bin/tenon", "kernels").splitlines()]
+    ops, dtypes = ["add", "max_pool1d"], ["int64", "float32"]
+    assert keys == [[op, "reference", "any", dtype] for op in ops for dtype in dtypes]
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (["multiply", "float32:2", "2"], "leaves out multiply: add it to TENON_OPS"),
+        (["add", "int8:2", "2"], "leaves out int8: add it to TENON_DTYPES"),
+        (["add", "float32:2", "2", "--backend=cpu"], "leaves out cpu: add it to TENON_BACKENDS"),
+    ],
+)
+def test_a_call_outside_it_says_what_to_turn_on(prefix, call, advice):
+    assert advice in refusal(prefix / "bin/tenon", "run", *call)
+
+
+@pytest.mark.parametrize("library", ["libtenon.so", "libtenon_conformance.so"])
+def test_only_the_public_api_is_exported(prefix, library):
+    public = r"tenon::(?!(\w+::)*internal::)|TenonGetApi$|fL\w+::FLAGS_tenon_"
+    # What the public macros and templates expand to.
+    hooks = r"tenon::internal::(InferComparison\(|Register|Static)"
+    # A function template's name starts with its return type.
+    named = rf"([^(]* )?({public}|{hooks})"
+    exported = symbols(prefix / "lib" / library, "defined")
+    assert len(exported) > 10
+    assert [name for name in exported if not re.match(named, name)] == []
