@@ -6,9 +6,7 @@
 #include "tenon/python/tensor_binding.h"
 
 namespace tenon::python {
-namespace {
 
-// Valid for as long as `text` is.
 std::string_view ViewOf(nb::handle text) {
   Py_ssize_t size = 0;
   const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
@@ -23,6 +21,8 @@ bool IsNumPyScalar(nb::handle value) {
   }
   return false;
 }
+
+namespace {
 
 Scalar IntegerOf(PyObject* integer) {
   int overflow = 0;
@@ -45,6 +45,8 @@ std::optional<Scalar> PlainScalar(nb::handle value) {
   return std::nullopt;
 }
 
+}  // namespace
+
 std::optional<Scalar> ToScalar(nb::handle value) {
   const std::optional<Scalar> scalar = PlainScalar(value);
   return scalar || !IsNumPyScalar(value) ? scalar : PlainScalar(value.attr("item")());
@@ -54,7 +56,6 @@ bool IsSequence(nb::handle value) {
   return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
 }
 
-// Unset unless `value` is a list or tuple of int64s. None counts as an unknown size if `as_shape`.
 std::optional<Dims> ToIntegers(nb::handle value, bool as_shape) {
   if (!IsSequence(value)) return std::nullopt;
   Dims integers;
@@ -65,6 +66,8 @@ std::optional<Dims> ToIntegers(nb::handle value, bool as_shape) {
   }
   return integers;
 }
+
+namespace {
 
 // The name in "float32", numpy.float32, numpy.dtype("float32") or torch.float32.
 std::string DTypeName(nb::handle value) {

@@ -7,6 +7,15 @@
 
 namespace tenon::python {
 
+// Valid for as long as `text` is.
+std::string_view ViewOf(nb::handle text);
+bool IsNumPyScalar(nb::handle value);
+bool IsSequence(nb::handle value);
+// Unset unless `value` is a Python number or a NumPy scalar.
+std::optional<Scalar> ToScalar(nb::handle value);
+// Unset unless `value` is a list or tuple of int64s. None counts as an unknown size if `as_shape`.
+std::optional<Dims> ToIntegers(nb::handle value, bool as_shape);
+
 // One call's Python arguments, converted. The objects must outlive it.
 class Arguments {
  public:

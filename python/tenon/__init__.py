@@ -14,6 +14,7 @@ from tenon import _tenon
 from tenon._tenon import (
     Queue,
     Tensor,
+    call_as,
     devices,
     explain,
     from_dlpack,
@@ -36,6 +37,7 @@ __all__ = [
     "Queue",
     "Tensor",
     "TraceRecord",
+    "call_as",
     "devices",
     "explain",
     "from_dlpack",

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, final
 
 @final
@@ -45,6 +45,13 @@ def infer(
     op: str, /, *inputs: object, **attributes: object
 ) -> list[tuple[tuple[int, ...], str]]: ...
 def explain(op: str, /, *inputs: object, **attributes: object) -> str: ...
+def call_as(
+    dialect: str,
+    name: str,
+    inputs: Sequence[object],
+    attributes: Mapping[str, object],
+    num_outputs: int | None = None,
+) -> list[Tensor]: ...
 def set_backend_preference(backends: Sequence[str]) -> None: ...
 def get_backend_preference() -> list[str]: ...
 def set_num_threads(count: int) -> None: ...

@@ -1,0 +1,211 @@
+"""The paddle dialect, against the ops of the paddlepaddle package."""
+
+import importlib
+import itertools
+
+import numpy as np
+import pytest
+
+import tenon
+from support import assert_same
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:No ccache found")]
+
+
+@pytest.fixture(scope="module")
+def paddle():
+    """Imported late, since only the slow suite installs it."""
+    return importlib.import_module("paddle")
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def theirs(paddle, op, inputs, attributes, legacy=False):
+    """Present ops take their attributes in order, and legacy ones as names and values in turn."""
+    tensors = [None if each is None else paddle.to_tensor(each) for each in inputs]
+    if legacy:
+        outputs = getattr(paddle._legacy_C_ops, op)(*tensors, *itertools.chain(*attributes.items()))
+    else:
+        outputs = getattr(paddle._C_ops, op)(*tensors, *attributes.values())
+    return [each.numpy() for each in (outputs if isinstance(outputs, list | tuple) else [outputs])]
+
+
+def ours(op, inputs, attributes):
+    return [np.asarray(each) for each in tenon.call_as("paddle", op, inputs, attributes)]
+
+
+def compare(paddle, op, inputs, attributes, legacy=False, rounds=False):
+    expected = theirs(paddle, op, inputs, attributes, legacy)
+    note = str((op, [each if each is None else each.dtype for each in inputs], attributes))
+    for got, wanted in zip(ours(op, inputs, attributes), expected, strict=True):
+        if rounds and wanted.dtype.kind == "f":
+            bound = {2: 1e-3, 4: 1e-5, 8: 1e-13}[wanted.itemsize]
+            np.testing.assert_allclose(got, wanted, rtol=bound, err_msg=note, strict=True)
+        else:
+            assert_same(got, wanted, note, signed_zeros=False)
+
+
+def random_pool(rng, rank, two_sided):
+    """An input's spatial sizes, and a window that fits it."""
+    kernel = rng.integers(1, 5, rank)
+    limits = np.repeat(kernel, 2) if two_sided else kernel
+    window = {
+        "kernel_size": kernel.tolist(),
+        "strides": rng.integers(1, 5, rank).tolist(),
+        "paddings": rng.integers(0, limits).tolist(),
+    }
+    return rng.integers(4, 9, rank), window
+
+
+def positive(rng, shape):
+    """Sums of these do not cancel, so their error is relative."""
+    return (rng.random(shape) + 0.5).astype(rng.choice(["f4", "f8"]))
+
+
+@pytest.mark.parametrize("rank", [2, 3])
+@pytest.mark.parametrize("pooling_type", ["max", "avg"])
+@pytest.mark.parametrize("legacy", [False, True])
+def test_pool(paddle, rng, rank, pooling_type, legacy):
+    for _ in range(150):
+        sizes, attributes = random_pool(rng, rank, two_sided=rng.random() < 0.4)
+        last, mode = rng.random() < 0.5, rng.random()
+        spatial = "DHW"[-rank:]
+        attributes |= {
+            "ceil_mode": rng.random() < 0.5,
+            "exclusive": rng.random() < 0.5,
+            "data_format": f"N{spatial}C" if last else f"NC{spatial}",
+            "pooling_type": pooling_type,
+            "global_pooling": mode < 0.1,
+            "adaptive": mode > 0.85,
+            "padding_algorithm": str(rng.choice(["EXPLICIT", "EXPLICIT", "SAME", "VALID"])),
+        }
+        if legacy:
+            attributes |= {"ksize": attributes.pop("kernel_size"), "use_cudnn": False}
+        x = positive(rng, (2, *sizes, 3) if last else (2, 3, *sizes))
+        compare(paddle, f"pool{rank}d", [x], attributes, legacy, rounds=pooling_type == "avg")
+
+
+@pytest.mark.parametrize("ceil_mode", [False, True])
+@pytest.mark.parametrize(("pooling_type", "exclusive"), [("max", 1), ("avg", 1), ("avg", 0)])
+def test_every_small_window(paddle, ceil_mode, pooling_type, exclusive):
+    rest = {
+        **{"ceil_mode": ceil_mode, "exclusive": bool(exclusive), "data_format": "NCHW"},
+        **{"pooling_type": pooling_type, "global_pooling": False, "adaptive": False},
+        "padding_algorithm": "EXPLICIT",
+    }
+    for size, kernel, stride, after in itertools.product(*[range(1, 6)] * 3, range(7)):
+        x = np.arange(1.0, size + 1).reshape(1, 1, 1, size)
+        for before in range(kernel):
+            if size + before + after + stride > kernel:
+                window = {"kernel_size": [1, kernel], "strides": [1, stride]}
+                window["paddings"] = [0, 0, before, after]
+                compare(paddle, "pool2d", [x], window | rest, rounds=True)
+
+
+@pytest.mark.parametrize("rank", [2, 3])
+def test_max_pool_with_index(paddle, rng, rank):
+    for _ in range(150):
+        sizes, attributes = random_pool(rng, rank, two_sided=False)
+        mode = rng.random()
+        attributes |= {"global_pooling": mode < 0.1, "adaptive": mode > 0.85}
+        attributes["ceil_mode"] = rng.random() < 0.5
+        x = rng.integers(-5, 5, (2, 3, *sizes)).astype(rng.choice(["f4", "f8"]))
+        compare(paddle, f"max_pool{rank}d_with_index", [x], attributes)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
+@pytest.mark.parametrize("bounds", [(0.0, 0.0), (-20.0, 31.0), (-7.3, 12.9), (3.0, 3.0)])
+def test_histogram(paddle, rng, dtype, bounds):
+    x = (rng.standard_normal((20, 10)) * 20).astype(dtype)
+    weights = [None, rng.integers(1, 9, x.shape).astype(dtype)]
+    for weight, density, bins in itertools.product(weights, [False, True], [1, 7, 100]):
+        attributes = {"bins": bins, "min": bounds[0], "max": bounds[1], "density": density}
+        compare(paddle, "histogram", [x, weight], attributes, rounds=density)
+
+
+@pytest.mark.parametrize("dtype", [None, "f4", "f8", "i4", "i8"])
+@pytest.mark.parametrize("count", [0, 40])
+def test_bincount(paddle, rng, dtype, count):
+    weights = dtype and rng.integers(1, 9, count).astype(dtype)
+    compare(paddle, "bincount", [rng.integers(0, 9, count), weights], {"minlength": 12})
+
+
+PRESENT = [
+    *("add", "subtract", "multiply", "divide", "floor_divide", "trunc_divide", "remainder"),
+    *("elementwise_pow", "maximum", "minimum", "fmax", "fmin", "atan2", "copysign", "heaviside"),
+    *("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"),
+    *("logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"),
+]
+LEGACY = ["add", "sub", "mul", "div", "floordiv", "mod", "pow", "max", "min", "heaviside"]
+DTYPES = ["?", "u1", "i1", "i4", "i8", "f2", "f4", "f8"]
+
+
+def operands(values):
+    return [np.array(each).astype(dtype) for dtype in DTYPES for each in (values, values[0])]
+
+
+@pytest.mark.parametrize("op", PRESENT)
+def test_elementwise_ops_on_every_pair_of_dtypes_and_ranks(paddle, op):
+    compared = 0
+    for x, y in itertools.product(operands([5.25, 0, -7, 3]), operands([2.5, 2, 3, -3])):
+        try:
+            theirs(paddle, op, [x, y], {})
+        except (RuntimeError, TypeError, ValueError):
+            continue
+        if op == "divide" and x.dtype == y.dtype == bool:
+            continue
+        compare(paddle, op, [x, y], {}, rounds=op in ("elementwise_pow", "atan2"))
+        compared += 1
+    assert compared >= 10
+
+
+@pytest.mark.parametrize("op", [f"elementwise_{name}" for name in LEGACY])
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4", "f8"])
+def test_legacy_ops_with_axis(paddle, rng, op, dtype):
+    full = (2, 3, 3, 4)
+    for part, axis in [(full, -1), ((3,), 1), ((3,), 2), ((2, 3), 0), ((3, 1), 1), ((3, 4), -1)]:
+        if op == "elementwise_heaviside" and axis != -1:
+            continue  # Paddle's has lost its axis.
+        x, y = (rng.integers(1, 7, shape).astype(dtype) for shape in (full, part))
+        x *= rng.choice(np.array([-1, 1], dtype), full)
+        for inputs in ([x, y], [y, x]):
+            compare(paddle, op, inputs, {"axis": axis}, legacy=True, rounds=op.endswith("pow"))
+
+
+@pytest.mark.parametrize("op", ["bitwise_left_shift", "bitwise_right_shift"])
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i2", "i4", "i8"])
+@pytest.mark.parametrize("is_arithmetic", [False, True])
+def test_shifts(paddle, op, dtype, is_arithmetic):
+    x = np.array([[-128], [-9], [0], [77]]).astype(dtype)
+    counts = np.array([-1, 0, 1, 7, 8, 31, 32, 64]).astype(dtype)
+    compare(paddle, op, [x, counts], {"is_arithmetic": is_arithmetic})
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4", "f8"])
+def test_ops_with_numbers_and_where(paddle, dtype):
+    x = np.array([-3, 1, 2, 9], dtype)
+    compare(paddle, "clip", [x], {"min": -1.5, "max": 2.5})
+    compare(paddle, "clip", [x], {"min": 2, "max": 5})
+    for exponent in (2, 0.5, 2.5):
+        compare(paddle, "pow", [abs(x)], {"y": exponent}, rounds=True)
+    compare(paddle, "where", [x > 1, x, -x], {})
+
+
+def test_the_deliberate_differences(paddle):
+    window = {"kernel_size": [1, 2], "strides": [1, 2], "paddings": [0, 0]}
+    call = ("max_pool2d_with_index", [np.float32([[[[-np.inf, -np.inf, np.nan, 1]]]])])
+    flags = {"global_pooling": False, "adaptive": False, "ceil_mode": False}
+    assert theirs(paddle, *call, window | flags)[0].ravel().tolist() == [np.finfo("f4").min, 1]
+    assert_same(ours(*call, window)[0].ravel(), np.float32([-np.inf, np.nan]))
+
+    x = np.linspace(0, 1, 1001, dtype="f4")
+    call = ("histogram", [x, None], {"bins": 100, "min": 0.0, "max": 1.0, "density": False})
+    assert_same(ours(*call)[0], np.histogram(x, 100, (0, 1))[0])
+    assert theirs(paddle, *call)[0].tolist() != ours(*call)[0].tolist()
+
+    call = ("elementwise_pow", [np.int64([3]), np.int64([39])], {})
+    assert theirs(paddle, *call)[0].item() != 3**39
+    assert ours(*call)[0].item() == 3**39
