@@ -106,14 +106,17 @@ class MappingRunner {
   }
 
   absl::Status BindAttribute(const NamedAttribute& given) {
+    const bool is_none = given.value.type() == AttributeType::kNone;
     const int index = spec_.FindAttribute(given.name);
     if (index < 0) {
       const int input = spec_.FindInput(given.name);
+      // ATen's schemas name tensors too, so an absent one may come by name.
+      if (input >= 0 && is_none) return absl::OkStatus();
       if (input >= 0 && spec_.inputs[input].or_attribute) return BindNumber(given, input);
       if (spec_.Ignores(given.name)) return absl::OkStatus();
       return InvalidArgument("there is no attribute '", given.name, "' in ", Signature());
     }
-    if (given.value.type() == AttributeType::kNone) return absl::OkStatus();
+    if (is_none) return absl::OkStatus();
     const HostAttribute& declared = spec_.attributes[index];
     TENON_ASSIGN_OR_RETURN(call_.attributes_[index], Converted(given, declared.type));
     if (!declared.fixed) return absl::OkStatus();
@@ -124,7 +127,6 @@ class MappingRunner {
   }
 
   absl::Status BindNumber(const NamedAttribute& given, int input) {
-    if (given.value.type() == AttributeType::kNone) return absl::OkStatus();
     if (!call_.inputs_[input].is_absent()) {
       return InvalidArgument(given.name, " is given both as an input and as an attribute");
     }

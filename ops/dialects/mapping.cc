@@ -13,6 +13,8 @@ const Tensor& HostCall::tensor(size_t index) const {
   return given != nullptr ? *given : *undefined;
 }
 
+std::string HostCall::input_name(size_t index) const { return spec_.InputName(index); }
+
 bool HostCall::Has(std::string_view name) const {
   const int index = spec_.FindAttribute(name);
   return index >= 0 && attributes_[index].type() != AttributeType::kNone;

@@ -31,7 +31,7 @@ class HostCall {
   // Undefined unless that input is a tensor.
   const Tensor& tensor(size_t index) const;
   // The host's name for an input.
-  std::string input_name(size_t index) const { return spec_.InputName(index); }
+  std::string input_name(size_t index) const;
 
   // Whether the attribute has a value, given or default.
   bool Has(std::string_view name) const;

@@ -54,7 +54,9 @@ def through_tenon(op, *arguments, **keywords):
 
 
 def assert_close(got, expected, note):
-    torch.testing.assert_close(got, expected, msg=lambda text: f"{note}: {text}")
+    """For sums of a few standard normal values."""
+    bound = 1e-5 if expected.dtype == torch.float32 else 1e-13
+    np.testing.assert_allclose(got, expected, bound, bound, err_msg=str(note), strict=True)
 
 
 def assert_equal(got, expected, note):
@@ -66,7 +68,7 @@ def compare(name, *arguments, check=assert_equal, **keywords):
     expected = op(*arguments, **keywords)
     expected = expected if isinstance(expected, tuple) else [expected]
     for got, wanted in zip(through_tenon(op, *arguments, **keywords), expected, strict=True):
-        check(got, wanted, (name, arguments, keywords))
+        check(got, wanted, (name, [getattr(each, "dtype", each) for each in arguments], keywords))
 
 
 def takes(name, *arguments, **keywords):
@@ -201,7 +203,8 @@ def test_max_pools(rng, rank):
             compare(f"{name}_with_indices_backward", grad, x, *window, indices, check=assert_close)
         if rank == 2:  # PyTorch has this op only for Apple's GPUs.
             (got,) = through_tenon(aten.max_pool2d_backward.default, grad, x, *window)
-            assert_close(got, aten.max_pool2d_with_indices_backward(grad, x, *window, indices), "")
+            expected = aten.max_pool2d_with_indices_backward(grad, x, *window, indices)
+            assert_close(got, expected, window)
 
 
 @pytest.mark.parametrize("rank", [1, 2, 3])

@@ -66,10 +66,19 @@ def test_only_the_node_tests_of_strings_are_left_out():
     assert {case.model.graph.node[0].op_type for case in CASES} == set(OPS)
     left_out = sorted(case.name for case in ALL_CASES if has_strings(case))
     assert left_out == ["test_equal_string", "test_equal_string_broadcast"]
-    assert len(CASES) == 0
+    assert len(CASES) == {"1.23.2": 256, "1.24.0": 261}[onnx.__version__]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def as_parameter(case):
+    """In 1.24.0 alone, one case counts what `ceil_mode` hangs over. See docs/dialects.md."""
+    changed = onnx.__version__ == "1.24.0" and case.name == (
+        "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+    )
+    mark = pytest.mark.xfail(changed, reason="contradicts 1.23", raises=AssertionError, strict=True)
+    return pytest.param(case, id=case.name, marks=mark)
+
+
+@pytest.mark.parametrize("case", [as_parameter(case) for case in CASES])
 def test_node(case):
     (node,) = case.model.graph.node
     ((given, expected),) = case.data_sets
@@ -82,6 +91,15 @@ def test_node(case):
             np.testing.assert_allclose(to_numpy(got), wanted, rtol=case.rtol, atol=case.atol)
         else:
             np.testing.assert_array_equal(to_numpy(got), to_numpy(shareable(wanted)))
+
+
+def test_an_average_does_not_count_what_ceil_mode_hangs_over():
+    """These are ONNX Runtime's results."""
+    x, flags = np.ones((1, 1, 8), "f4"), {"ceil_mode": 1, "count_include_pad": 1}
+    padded = run("AveragePool", x, kernel_shape=[3], strides=[2], pads=[1, 1], **flags)
+    assert_same(padded.ravel(), np.float32([2 / 3, 1, 1, 1, 0.5]))
+    dilated = run("AveragePool", x, kernel_shape=[2], strides=[3], dilations=[2], **flags)
+    assert_same(dilated.ravel(), np.float32([1, 1, 1]))
 
 
 @pytest.mark.parametrize("op", OPS)
@@ -144,6 +162,7 @@ def test_max_and_min_broadcast_any_number_of_inputs():
     parts = [np.array([[1], [7]]), np.array([2, 5, 9]), np.array(4), np.array([[[3]]])]
     assert_same(run("Max", *parts), np.array([[[4, 5, 9], [7, 7, 9]]]))
     assert_same(run("Min", *parts), np.array([[[1, 1, 1], [2, 3, 3]]]))
+    assert_same(run("Max", 1, 2, np.int8([0, 3])), np.int8([2, 3]))
     assert not np.shares_memory(run("Max", parts[1]), parts[1])
 
 

@@ -79,7 +79,7 @@ def test_pool(paddle, rng, rank, pooling_type, legacy):
             "data_format": f"N{spatial}C" if last else f"NC{spatial}",
             "pooling_type": pooling_type,
             "global_pooling": mode < 0.1,
-            "adaptive": mode > 0.85,
+            "adaptive": mode > 0.85 and pooling_type == "avg",
             "padding_algorithm": str(rng.choice(["EXPLICIT", "EXPLICIT", "SAME", "VALID"])),
         }
         if legacy:
@@ -157,6 +157,8 @@ def test_elementwise_ops_on_every_pair_of_dtypes_and_ranks(paddle, op):
             continue
         if op == "divide" and x.dtype == y.dtype == bool:
             continue
+        if op == "atan2" and x.dtype.kind == "i":
+            continue  # See test_atan2_of_integers_keeps_float64s_digits.
         compare(paddle, op, [x, y], {}, rounds=op in ("elementwise_pow", "atan2"))
         compared += 1
     assert compared >= 10
@@ -194,7 +196,39 @@ def test_ops_with_numbers_and_where(paddle, dtype):
     compare(paddle, "where", [x > 1, x, -x], {})
 
 
-def test_the_deliberate_differences(paddle):
+def test_an_adaptive_max_pool_has_the_windows_of_the_op_with_indices(paddle, rng):
+    x = positive(rng, (2, 3, 7, 8))
+    window = {"kernel_size": [2, 3], "strides": [1, 1], "paddings": [0, 0]}
+    attributes = {
+        **window,
+        **{"ceil_mode": False, "exclusive": True, "data_format": "NCHW", "pooling_type": "max"},
+        **{"global_pooling": False, "adaptive": True, "padding_algorithm": "EXPLICIT"},
+    }
+    (got,) = ours("pool2d", [x], attributes)
+    assert_same(got, paddle.nn.functional.adaptive_max_pool2d(paddle.to_tensor(x), [2, 3]).numpy())
+    assert not np.array_equal(got, theirs(paddle, "pool2d", [x], attributes)[0])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_atan2_of_integers_keeps_float64s_digits(paddle, dtype):
+    inputs = [np.array([5, -7, 3], dtype), np.array([2, 3, -3], dtype)]
+    (got,) = ours("atan2", inputs, {})
+    np.testing.assert_allclose(got, np.arctan2(*inputs), rtol=1e-14)
+    np.testing.assert_allclose(got, theirs(paddle, "atan2", inputs, {})[0], rtol=2e-7, strict=True)
+
+
+@pytest.mark.parametrize("op", [op for op in PRESENT if "bitwise" not in op])
+def test_special_values(paddle, op):
+    values = np.float32([np.nan, np.inf, -np.inf, 0, -0.0, 1, -2.5, 7])
+    compare(paddle, op, [each.ravel() for each in np.meshgrid(values, values)], {}, rounds=True)
+
+
+def test_paddles_own_tensors_are_taken(paddle):
+    (total,) = ours("add", [paddle.to_tensor([1, 2]), paddle.to_tensor(3)], {})
+    assert total.tolist() == [4, 5]
+
+
+def test_the_other_deliberate_differences(paddle):
     window = {"kernel_size": [1, 2], "strides": [1, 2], "paddings": [0, 0]}
     call = ("max_pool2d_with_index", [np.float32([[[[-np.inf, -np.inf, np.nan, 1]]]])])
     flags = {"global_pooling": False, "adaptive": False, "ceil_mode": False}

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "tenon/core/device_context.h"
 
 namespace tenon::internal {
 

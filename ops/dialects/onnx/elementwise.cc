@@ -138,7 +138,7 @@ absl::StatusOr<Tensor> Pow(const HostCall& call) {
 }
 
 absl::StatusOr<Tensor> Fold(const HostCall& call, std::string_view op) {
-  TENON_RETURN_IF_ERROR(SharedType(call, kNumbers).status());
+  TENON_ASSIGN_OR_RETURN(const DType dtype, SharedType(call, kNumbers));
   const absl::Span<const Operand> inputs = call.inputs();
   if (inputs.size() == 1) return Run(call, "copy", inputs);
   absl::StatusOr<Tensor> result;
@@ -148,7 +148,7 @@ absl::StatusOr<Tensor> Fold(const HostCall& call, std::string_view op) {
     return Reworded(result.status(), {{"x", i == 1 ? call.input_name(0) : "the result so far"},
                                       {"y", call.input_name(i)}});
   }
-  return result;
+  return CastTo(call, *result, dtype);  // Two scalars at the start give a default dtype.
 }
 
 absl::StatusOr<Tensor> Where(const HostCall& call) {
