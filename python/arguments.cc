@@ -6,9 +6,7 @@
 #include "tenon/python/streams.h"
 
 namespace tenon::python {
-namespace {
 
-// Valid for as long as `text` is.
 std::string_view ViewOf(nb::handle text) {
   Py_ssize_t size = 0;
   const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
@@ -23,6 +21,8 @@ bool IsNumPyScalar(nb::handle value) {
   }
   return false;
 }
+
+namespace {
 
 Scalar IntegerOf(PyObject* integer) {
   int overflow = 0;
@@ -45,6 +45,8 @@ std::optional<Scalar> PlainScalar(nb::handle value) {
   return std::nullopt;
 }
 
+}  // namespace
+
 std::optional<Scalar> ToScalar(nb::handle value) {
   const std::optional<Scalar> scalar = PlainScalar(value);
   return scalar || !IsNumPyScalar(value) ? scalar : PlainScalar(value.attr("item")());
@@ -54,7 +56,6 @@ bool IsSequence(nb::handle value) {
   return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
 }
 
-// Unset unless `value` is a list or tuple of int64s. None counts as an unknown size if `as_shape`.
 std::optional<Dims> ToIntegers(nb::handle value, bool as_shape) {
   if (!IsSequence(value)) return std::nullopt;
   Dims integers;
@@ -65,6 +66,8 @@ std::optional<Dims> ToIntegers(nb::handle value, bool as_shape) {
   }
   return integers;
 }
+
+namespace {
 
 // The name in "float32", numpy.float32, numpy.dtype("float32") or torch.float32.
 std::string DTypeName(nb::handle value) {
@@ -79,11 +82,11 @@ Arguments::Arguments(const Op& op, Inputs kind) : op_(op), kind_(kind) {
   for (size_t i = 0; i < op.inputs().size(); ++i) inputs_.emplace_back();
 }
 
-void Arguments::RaiseWrongType(std::string_view name, nb::handle value,
-                               std::string_view wanted) const {
+void RaiseWrongType(std::string_view op, std::string_view name, nb::handle value,
+                    std::string_view wanted) {
   constexpr size_t kLongestShown = 80;
   const nb::str text = nb::repr(value);
-  Raise(PyExc_TypeError, op_.name(), ": ", name, " is ", ViewOf(text).substr(0, kLongestShown),
+  Raise(PyExc_TypeError, op, ": ", name, " is ", ViewOf(text).substr(0, kLongestShown),
         ", but must be ", wanted);
 }
 
@@ -109,10 +112,10 @@ void Arguments::AddKeyword(nb::handle name, nb::handle value) {
   } else if (key == "out") {
     out_ = value;
   } else if (key == "backend") {
-    if (!PyUnicode_Check(value.ptr())) RaiseWrongType(key, value, "a string");
+    if (!PyUnicode_Check(value.ptr())) RaiseWrongType(op_.name(), key, value, "a string");
     options_.backend = ViewOf(value);
   } else if (!nb::try_cast(value, options_.queue)) {
-    RaiseWrongType(key, value, "a tenon.Queue");
+    RaiseWrongType(op_.name(), key, value, "a tenon.Queue");
   }
 }
 
@@ -136,7 +139,7 @@ TensorMeta Arguments::ToMeta(std::string_view name, nb::handle value) const {
   const bool is_pair = IsSequence(value) && nb::len(value) == 2;
   const std::optional<Dims> shape =
       is_pair ? ToIntegers(value[0], /*as_shape=*/true) : std::nullopt;
-  if (!shape) RaiseWrongType(name, value, "a (shape, dtype) pair or a scalar");
+  if (!shape) RaiseWrongType(op_.name(), name, value, "a (shape, dtype) pair or a scalar");
   const absl::StatusOr<DType> dtype = ParseDType(DTypeName(value[1]));
   if (!dtype.ok()) Raise(PyExc_ValueError, op_.name(), ": ", name, ": ", dtype.status().message());
   return {*shape, *dtype};
@@ -156,7 +159,8 @@ Attribute Arguments::ToAttribute(std::string_view name, nb::handle value) const 
     const nb::object plain = value.attr("tolist")();
     if (!nb::hasattr(plain, "tolist")) return ToAttribute(name, plain);
   }
-  RaiseWrongType(absl::StrCat("attribute ", name), value, absl::StrCat("of type ", Name(type)));
+  RaiseWrongType(op_.name(), absl::StrCat("attribute ", name), value,
+                 absl::StrCat("of type ", Name(type)));
 }
 
 internal::Attributes Arguments::Bind() const {

@@ -7,6 +7,18 @@
 
 namespace tenon::python {
 
+// Valid for as long as `text` is.
+std::string_view ViewOf(nb::handle text);
+bool IsNumPyScalar(nb::handle value);
+bool IsSequence(nb::handle value);
+// Unset unless `value` is a Python number or a NumPy scalar.
+std::optional<Scalar> ToScalar(nb::handle value);
+// Unset unless `value` is a list or tuple of int64s. None counts as an unknown size if `as_shape`.
+std::optional<Dims> ToIntegers(nb::handle value, bool as_shape);
+
+[[noreturn]] void RaiseWrongType(std::string_view op, std::string_view name, nb::handle value,
+                                 std::string_view wanted);
+
 // One call's Python arguments, converted. The objects must outlive it.
 class Arguments {
  public:
@@ -33,8 +45,6 @@ class Arguments {
   void SetInput(size_t index, nb::handle value);
   TensorMeta ToMeta(std::string_view name, nb::handle value) const;
   Attribute ToAttribute(std::string_view name, nb::handle value) const;
-  [[noreturn]] void RaiseWrongType(std::string_view name, nb::handle value,
-                                   std::string_view wanted) const;
 
   const Op& op_;
   Inputs kind_;
