@@ -97,19 +97,20 @@ else()
     "$<INSTALL_INTERFACE:$<LINK_LIBRARY:WHOLE_ARCHIVE,tenon::library>>")
 endif()
 
-tenon_sources(conformance_sources tools/conformance)
-add_library(tenon_conformance ${conformance_sources})
-add_library(tenon::conformance ALIAS tenon_conformance)
-set_target_properties(tenon_conformance PROPERTIES
-  DEFINE_SYMBOL "" EXPORT_NAME conformance VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "$ORIGIN")
-target_link_libraries(tenon_conformance PUBLIC tenon)
+# The conformance kit, the debugging aids and .npy files.
+tenon_sources(tool_sources tools/conformance tools/debug tools/npy)
+add_library(tenon_tools ${tool_sources})
+add_library(tenon::tools ALIAS tenon_tools)
+set_target_properties(tenon_tools PROPERTIES
+  DEFINE_SYMBOL "" EXPORT_NAME tools VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "$ORIGIN")
+target_link_libraries(tenon_tools PUBLIC tenon PRIVATE absl::str_format glog::glog)
 if(NOT TENON_INSTALL)
-  set_target_properties(tenon_conformance PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(tenon_tools PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 if(BUILD_SHARED_LIBS)
   set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.lds")
-  foreach(target IN ITEMS tenon_library tenon_conformance)
+  foreach(target IN ITEMS tenon_library tenon_tools)
     target_link_options(${target} PRIVATE "LINKER:--version-script=${exports},--gc-sections")
     set_target_properties(${target} PROPERTIES LINK_DEPENDS "${exports}")
   endforeach()
@@ -120,7 +121,7 @@ if(TENON_BUILD_COMMAND)
   add_executable(tenon_command ${command_sources})
   set_target_properties(tenon_command PROPERTIES
     OUTPUT_NAME tenon RUNTIME_OUTPUT_DIRECTORY bin INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-  target_link_libraries(tenon_command PRIVATE tenon_conformance absl::str_format ${tenon_gflags} glog::glog)
+  target_link_libraries(tenon_command PRIVATE tenon_tools absl::str_format ${tenon_gflags} glog::glog)
 endif()
 
 if(TENON_BUILD_PYTHON)

@@ -37,6 +37,17 @@ cc_library(
 )
 """
 
+_TORCH = """
+cc_library(
+    name = "torch",
+    hdrs = glob(["torch/**/*.h"]),
+    includes = ["torch"],
+    linkopts = ["-ltorch_cpu", "-lc10"],
+    tags = ["manual"],
+    deps = [":glog"],
+)
+"""
+
 def _library(prefix, name, folder, link_flags, defines, deps):
     # The environment's libraries need its own, newer libstdc++, so its folder is searched first.
     linkopts = ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix] + link_flags
@@ -72,6 +83,12 @@ def _conda_prefix(ctx):
             ctx.symlink("%s/lib/%s/site-packages/nanobind" % (prefix, python), "nanobind")
             build += _NANOBIND
             break
+
+    # And PyTorch, which the dispatch benchmark runs beside tenon.
+    if "libtorch_cpu.so" in installed:
+        for folder in ["ATen", "c10", "torch"]:
+            ctx.symlink("%s/include/%s" % (prefix, folder), "torch/" + folder)
+        build += _TORCH
     ctx.file("BUILD.bazel", build)
 
 conda_prefix = repository_rule(

@@ -24,14 +24,14 @@ foreach(header IN ITEMS plugin/c_api.h plugin/sdk.h core/half.h core/host_device
   install(FILES ${header} DESTINATION "${header_folder}/${folder}" COMPONENT plugin)
 endforeach()
 
-install(TARGETS tenon tenon_library tenon_conformance EXPORT tenonTargets)
+install(TARGETS tenon tenon_library tenon_tools EXPORT tenonTargets)
 install(EXPORT tenonTargets NAMESPACE tenon:: DESTINATION "${config_folder}")
 install(FILES cmake/dependencies.cmake DESTINATION "${config_folder}")
 
 install(FILES tenon.h DESTINATION "${header_folder}")
 install(DIRECTORY core infermeta ops DESTINATION "${header_folder}" FILES_MATCHING PATTERN "*.h")
 install(DIRECTORY kernels/functors DESTINATION "${header_folder}/kernels" FILES_MATCHING PATTERN "*.h")
-install(DIRECTORY tools/conformance DESTINATION "${header_folder}/tools"
+install(DIRECTORY tools/conformance tools/debug tools/npy DESTINATION "${header_folder}/tools"
   FILES_MATCHING PATTERN "*.h" PATTERN internal EXCLUDE)
 foreach(header IN ITEMS plugin/loader.h kernels/cpu/instruction_set.h kernels/gpu/gpu_context.h
                         kernels/reference/backend.h)

@@ -9,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 tenon_sources(python_sources python)
 nanobind_add_module(_tenon NOMINSIZE ${python_sources})
-target_link_libraries(_tenon PRIVATE tenon)
+target_link_libraries(_tenon PRIVATE tenon_tools)
 target_link_options(_tenon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/exports.lds")
 
 if(SKBUILD)

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "tenon/core/internal/device_kinds.h"
+#include "tenon/core/internal/fork_safe_mutex.h"
 #include "tenon/core/internal/guard.h"
 
 namespace tenon {
@@ -27,7 +28,7 @@ struct KindTable {
     entries[0].runtime = internal::MakeHostRuntime().release();
   }
 
-  std::mutex adding;
+  std::mutex& adding = internal::ForkSafeMutex<KindTable>();
   std::array<Entry, kMaxKinds> entries;
   std::atomic<int> count = 1;
 };

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <vector>
 
+#include "tenon/core/internal/fork_safe_mutex.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/tracing.h"
 
@@ -12,7 +13,7 @@ namespace {
 using Hooks = std::vector<std::shared_ptr<const ScopedTrace::Hook>>;
 
 struct Installed {
-  std::mutex mutex;
+  std::mutex& mutex = internal::ForkSafeMutex<Installed>();
   Hooks hooks;
 };
 

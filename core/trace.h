@@ -28,6 +28,8 @@ struct TraceEvent {
   absl::Span<const Attribute> attributes = {};
   // The inputs' device, where the call fell back from it to the host: see FallbackPolicy.
   std::optional<Device> fallback_from = std::nullopt;
+  // The one that the caller named, if any.
+  const Queue* queue = nullptr;
 };
 
 // While it lives, `hook` runs after each successful call in the process, on the thread that made

@@ -1,5 +1,5 @@
 // Elementwise ops, with NumPy's broadcasting. Either operand may be a scalar, and `out` may be an
-// operand itself. docs/ops.md gives the promotion rules.
+// operand itself. docs/semantics.md gives the promotion rules.
 #pragma once
 
 #include "tenon/core/operand.h"

@@ -1,4 +1,4 @@
-// Histograms. docs/ops.md gives the bin rule.
+// Histograms. docs/semantics.md gives the bin rule.
 #pragma once
 
 #include "tenon/core/operand.h"

@@ -7,6 +7,7 @@
 #include "tenon/kernels/cpu/instruction_set.h"
 #include "tenon/python/arguments.h"
 #include "tenon/python/call_as.h"
+#include "tenon/python/debug_binding.h"
 #include "tenon/python/gil.h"
 #include "tenon/python/op_function.h"
 #include "tenon/python/tensor_binding.h"
@@ -169,6 +170,7 @@ void BindModule(nb::module_& module) {
   BindQueue(module);
   BindRegistry(module);
   BindSettings(module);
+  BindDebugAids(module);
   BindCallAs(module);
   nb::class_<Tracer>(module, "Tracer")
       .def(nb::init<const nb::callable&>())

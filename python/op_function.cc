@@ -28,6 +28,41 @@ bool IsBrief(const Op& op, absl::Span<const Operand> inputs) {
   return op.is_elementwise() && most_outputs <= kBriefElements;
 }
 
+// What an op's Python function points into, for good.
+struct Definition {
+  const Op& op;
+  std::string name;
+  std::string doc;
+  PyMethodDef method = {};
+  // Set for an op with two inputs and one output, whose attributes all have defaults.
+  std::optional<internal::Attributes> defaults = std::nullopt;
+};
+
+nb::object NewTensorObject() {
+  static const nb::handle type = nb::type<BoundTensor>();
+  nb::object object = nb::inst_alloc(type);
+  new (nb::inst_ptr<BoundTensor>(object)) BoundTensor;
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+void Run(const Op& op, absl::Span<const Operand> inputs, absl::Span<const Attribute> attributes,
+         absl::Span<Tensor* const> outputs, const CallOptions& options) {
+  const auto call = [&] { return internal::CallBound(op, inputs, attributes, outputs, options); };
+  Check(IsBrief(op, inputs) ? call() : WithoutGil(call));
+}
+
+// The commonest call, f(x, y) on host tensors of tenon's own, has nothing to convert or bind. Any
+// other gives no object.
+nb::object TryTwoTensors(const Definition& function, PyObject* const* values) {
+  const Tensor* x = AsTensor(values[0]);
+  const Tensor* y = AsTensor(values[1]);
+  if (!function.defaults || x == nullptr || y == nullptr || !x->device().is_host()) return {};
+  nb::object result = NewTensorObject();
+  Run(function.op, {*x, *y}, *function.defaults, {nb::inst_ptr<BoundTensor>(result)}, {});
+  return result;
+}
+
 // A tenon.Tensor for one output: the caller's, a view of the caller's array, or an undefined one.
 nb::object OutputObject(const Op& op, nb::handle given, const Queue* queue) {
   const bool is_given = given.is_valid() && !given.is_none();
@@ -35,12 +70,7 @@ nb::object OutputObject(const Op& op, nb::handle given, const Queue* queue) {
     AwaitWriter(*tensor, queue);
     return nb::borrow(given);
   }
-  if (is_given) return nb::cast(ImportTensor(given, op.name(), "out", queue));
-  static const nb::handle type = nb::type<BoundTensor>();
-  nb::object object = nb::inst_alloc(type);
-  new (nb::inst_ptr<BoundTensor>(object)) BoundTensor;
-  nb::inst_mark_ready(object);
-  return object;
+  return is_given ? nb::cast(ImportTensor(given, op.name(), "out", queue)) : NewTensorObject();
 }
 
 nb::object CallOp(const Op& op, const Arguments& arguments) {
@@ -59,10 +89,7 @@ nb::object CallOp(const Op& op, const Arguments& arguments) {
     outputs.push_back(nb::inst_ptr<BoundTensor>(results.back()));
   }
 
-  const auto call = [&] {
-    return internal::CallBound(op, arguments.inputs(), attributes, outputs, arguments.options());
-  };
-  Check(IsBrief(op, arguments.inputs()) ? call() : WithoutGil(call));
+  Run(op, arguments.inputs(), attributes, outputs, arguments.options());
   for (const nb::object& result : results) {
     BoundTensor& tensor = *nb::inst_ptr<BoundTensor>(result);
     tensor.written_on.reset();
@@ -78,7 +105,11 @@ nb::object CallOp(const Op& op, const Arguments& arguments) {
 // The raw calling convention, as packing *args and **kwargs would cost more than a small op does.
 PyObject* Invoke(PyObject* self, PyObject* const* values, Py_ssize_t positional, PyObject* names) {
   try {
-    const Op& op = *static_cast<const Op*>(PyCapsule_GetPointer(self, nullptr));
+    const auto& function = *static_cast<const Definition*>(PyCapsule_GetPointer(self, nullptr));
+    if (positional == 2 && names == nullptr) {
+      if (nb::object result = TryTwoTensors(function, values)) return result.release().ptr();
+    }
+    const Op& op = function.op;
     Arguments arguments(op, Arguments::Inputs::kTensors);
     // The queue comes first, since importing an input tells its owner the stream.
     for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
@@ -102,21 +133,19 @@ PyObject* Invoke(PyObject* self, PyObject* const* values, Py_ssize_t positional,
 }  // namespace
 
 nb::object MakeOpFunction(const Op& op) {
-  // Python keeps pointers into this for good.
-  struct Definition {
-    std::string name;
-    std::string doc;
-    PyMethodDef method;
-  };
   static auto* const definitions = new std::forward_list<Definition>;
-  Definition& definition = definitions->emplace_front();
-  definition.name = op.name();
-  definition.doc = absl::StrCat(op.Signature(), "\n\n", op.doc(),
-                                "\n\nAlso takes out=None, backend=None and queue=None.");
+  Definition& definition = definitions->emplace_front(
+      Definition{op, std::string(op.name()),
+                 absl::StrCat(op.Signature(), "\n\n", op.doc(),
+                              "\n\nAlso takes out=None, backend=None and queue=None.")});
+  if (internal::Attributes defaults; op.inputs().size() == 2 && op.outputs().size() == 1 &&
+                                     internal::BindAttributes(op, {}, &defaults).ok()) {
+    definition.defaults = std::move(defaults);
+  }
   definition.method = {definition.name.c_str(),
                        reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(Invoke)),
                        METH_FASTCALL | METH_KEYWORDS, definition.doc.c_str()};
-  const nb::capsule self(&op);
+  const nb::capsule self(&definition);
   PyObject* function = PyCFunction_NewEx(&definition.method, self.ptr(), nb::str("tenon").ptr());
   if (function == nullptr) throw nb::python_error();
   return nb::steal(function);

@@ -1,4 +1,4 @@
-#include "tenon/tools/cli/npy.h"
+#include "tenon/tools/npy/npy.h"
 
 #include <fstream>
 #include <sstream>
@@ -11,13 +11,13 @@ namespace {
 class Npy : public ::testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_OK(cli::WriteNpy({path_}, {tensor_}));
+    ASSERT_OK(WriteNpy({path_}, {tensor_}));
     good_ = (std::stringstream() << std::ifstream(path_).rdbuf()).str();
   }
 
   absl::StatusOr<Tensor> Read(const std::string& bytes) const {
     std::ofstream(path_) << bytes;
-    return cli::ReadNpy(path_);
+    return ReadNpy(path_);
   }
 
   const std::string path_ = ::testing::TempDir() + "x.npy";
@@ -47,9 +47,9 @@ TEST_F(Npy, ReadsOrRefusesEveryDamagedHeader) {
 }
 
 TEST_F(Npy, ReplacesNoFileUnlessAllCanBeWritten) {
-  EXPECT_TRUE(Refused(cli::WriteNpy({path_, path_ + "2"}, {Iota({1}), Iota({1}, DType::kBFloat16)}),
+  EXPECT_TRUE(Refused(WriteNpy({path_, path_ + "2"}, {Iota({1}), Iota({1}, DType::kBFloat16)}),
                       "no bfloat16"));
-  EXPECT_EQ(Values(Must(cli::ReadNpy(path_))), Values(tensor_));
+  EXPECT_EQ(Values(Must(ReadNpy(path_))), Values(tensor_));
 }
 
 }  // namespace

@@ -210,7 +210,7 @@ absl::Status Execute(const BoundCall& call, absl::Span<const Kernel* const> cand
     Trace({call.op.name(), outcome.kernel->key(), falls_back ? Device() : device, start,
            std::chrono::duration<double>(Clock::now() - start).count(), outcome.copies,
            arguments.inputs, arguments.outputs, call.attributes,
-           falls_back ? std::optional(device) : std::nullopt});
+           falls_back ? std::optional(device) : std::nullopt, options.queue});
   }
   return std::move(outcome.status);
 }

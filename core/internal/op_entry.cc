@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "tenon/core/internal/fork_safe_mutex.h"
+
 namespace tenon::internal {
 namespace {
 
@@ -52,8 +54,9 @@ absl::Status CheckUnique(const Kernel& kernel, std::string_view op, const auto& 
 }  // namespace
 
 std::mutex& OpEntry::RegistryMutex() {
-  static auto* const mutex = new std::mutex;
-  return *mutex;
+  // The table of device kinds is locked inside this one, so its mutex must be the older.
+  [[maybe_unused]] static const bool has_host = DeviceKindNumber("cpu").ok();
+  return ForkSafeMutex<OpEntry>();
 }
 
 OpEntry* OpEntry::Find(std::string_view name) {

@@ -24,7 +24,7 @@ absl::Status Transfer(const BoundCall& call, const Arguments& arguments,
   if (IsTracing()) {
     Trace({call.op.name(), KernelKey{"transfer", kAnyLayout, from.dtype()}, ctx.device(), start,
            std::chrono::duration<double>(Clock::now() - start).count(), 0, arguments.inputs,
-           arguments.outputs});
+           arguments.outputs, call.attributes, std::nullopt, options.queue});
   }
   return absl::OkStatus();
 }

@@ -10,7 +10,7 @@ import dataclasses as _dataclasses
 import typing as _typing
 from collections import abc as _abc
 
-from tenon import _tenon
+from tenon import _tenon, debug
 from tenon._tenon import (
     Queue,
     Tensor,
@@ -41,6 +41,7 @@ __all__ = [
     "Tensor",
     "TraceRecord",
     "call_as",
+    "debug",
     "devices",
     "explain",
     "from_dlpack",

@@ -114,7 +114,7 @@ def test_a_call_outside_it_says_what_to_turn_on(prefix, call, advice):
     assert advice in refusal(prefix / "bin/tenon", "run", *call)
 
 
-@pytest.mark.parametrize("library", ["libtenon.so", "libtenon_conformance.so"])
+@pytest.mark.parametrize("library", ["libtenon.so", "libtenon_tools.so"])
 def test_only_the_public_api_is_exported(prefix, library):
     public = r"tenon::(?!(\w+::)*internal::)|TenonGetApi$|fL\w+::FLAGS_tenon_"
     # What the public macros and templates expand to.

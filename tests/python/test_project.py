@@ -32,6 +32,21 @@ def test_the_manuals_code_is_the_code_that_is_compiled():
     assert checked >= 6
 
 
+def test_the_op_reference_is_what_the_declarations_give():
+    generated = run(os.environ["TENON_COMMAND"], "ops", "--table")
+    assert (ROOT / "docs/ops.md").read_text() == generated, "./tenon ops --table >docs/ops.md"
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert anchor in anchors, (page.name, path, anchor)
+
+
 def test_the_readmes_examples():
     readme = (ROOT / "README.md").read_text()
     (python,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)

@@ -4,12 +4,13 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "tenon/core/kernel_factory.h"
 #include "tenon/ops/histogram.h"
 #include "tenon/ops/movement.h"
-#include "tenon/tools/cli/npy.h"
 #include "tenon/tools/cli/print.h"
 #include "tenon/tools/cli/request.h"
+#include "tenon/tools/npy/npy.h"
 
 namespace tenon::cli {
 namespace {
@@ -54,6 +55,23 @@ absl::StatusOr<std::vector<const Op*>> ChosenOps(const std::vector<std::string>&
   return ops;
 }
 
+std::string OpReference(const std::vector<const Op*>& ops) {
+  std::string text = R"(# Op reference
+
+`./tenon ops --table` writes this page from the declarations. `?` marks an optional argument, and
+[semantics.md](semantics.md) has the exact rules. In C++ `max_pool2d` is `MaxPool2d`, or `MaxPool2dInto`.
+
+| signature | gives |
+|---|---|
+)";
+  for (const Op* op : ops) {
+    const std::string doc =
+        absl::StrReplaceAll(op->doc(), {{"|", "\\|"}, {"*", "\\*"}, {"<", "\\<"}});
+    absl::StrAppend(&text, "| `", op->Signature(), "` | ", doc, " |\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> RunOp(const CommandLine& line) {
@@ -91,6 +109,7 @@ absl::StatusOr<std::string> ExplainOp(const CommandLine& line) {
 
 absl::StatusOr<std::string> ListOps(const CommandLine& line) {
   TENON_ASSIGN_OR_RETURN(const std::vector<const Op*> ops, ChosenOps(line.words));
+  if (line.table) return OpReference(ops);
   std::string text;
   for (const Op* op : ops) absl::StrAppend(&text, op->Signature(), "\n    ", op->doc(), "\n");
   return text;

@@ -14,6 +14,7 @@ struct CommandLine {
   std::string backend = {};
   std::string device = {};  // Empty if the flag was not given, as is the next.
   std::string instruction_set = {};
+  bool table = false;
   std::vector<std::string> plugins = {};
   std::string program = "tenon";  // As the user would type it.
 
@@ -21,11 +22,11 @@ struct CommandLine {
     std::string only_case;
     uint64_t seed = 0;
     bool quick = false;
-    bool table = false;
   } conform = {};
 };
 
 absl::StatusOr<std::string> RunOp(const CommandLine& line);
+absl::StatusOr<std::string> CheckOp(const CommandLine& line);
 absl::StatusOr<std::string> ExplainOp(const CommandLine& line);
 absl::StatusOr<std::string> ListOps(const CommandLine& line);
 absl::StatusOr<std::string> ListKernels(const CommandLine& line);

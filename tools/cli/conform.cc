@@ -38,7 +38,7 @@ absl::StatusOr<std::string> Conform(const CommandLine& line) {
     }
   }
   TENON_ASSIGN_OR_RETURN(const conformance::Report report, conformance::Run(options));
-  if (report.ok()) return line.conform.table ? report.SupportTable() : report.ToString();
+  if (report.ok()) return line.table ? report.SupportTable() : report.ToString();
   absl::PrintF("%s", report.ToString());
   std::fflush(stdout);
   return InvalidArgument("backend '", line.backend, "' does not conform");

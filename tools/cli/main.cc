@@ -16,16 +16,19 @@
 #include "tenon/plugin/loader.h"
 #include "tenon/tools/cli/commands.h"
 #include "tenon/tools/cli/request.h"
+#include "tenon/tools/debug/chrome_trace.h"
 
 DEFINE_string(out, "", "The .npy file to write; one for each output, with commas between.");
 DEFINE_string(backend, "", "The one backend that may take the call.");
 DEFINE_string(device, "", "The device that the inputs are moved to.");
 DEFINE_string(instruction_set, "", "The vector instructions for CPU kernels; by default the best.");
 DEFINE_string(plugin, "", "A plug-in to load; it may be given more than once.");
+DEFINE_string(trace, "", "A file to write each call to, in Chrome's trace format.");
 DEFINE_string(case, "", "For conform: the one case to run, as dtype/name.");
 DEFINE_uint64(seed, 0, "For conform: gives other data and other random shapes.");
 DEFINE_bool(quick, false, "For conform: runs each case in one arrangement of memory, not in all.");
-DEFINE_bool(table, false, "For conform: prints the backend's support table.");
+DEFINE_bool(table, false,
+            "Prints Markdown: for conform a support table, and for ops their reference.");
 DECLARE_string(tenon_backend_preference);
 DECLARE_bool(help);
 
@@ -35,19 +38,22 @@ namespace {
 constexpr std::string_view kUsage = R"(tenon                                        a short tour
 tenon run OP FILE.npy... [name=value...]     run an op, and print the result or save it
 tenon explain OP FILE.npy... [name=value...] show how a kernel is chosen for that call
-tenon ops [OP...]                            list ops with their inputs and attributes
+tenon check OP FILE.npy... [name=value...]   compare that call's result with the reference's
+tenon ops [OP...] [--table]                  list ops with their inputs and attributes
 tenon kernels [OP...]                        list kernels: op, backend, layout, dtype
 tenon devices                                list devices
 tenon conform --backend=NAME [OP...]         check a backend against the reference
 tenon bench OP FILE.npy... [name=value...]   time that call on each backend
 
 An elementwise operand may be a number. For random data in place of a file, write
-float32:8x3x224x224 or float32:8x3x224x224:channels_last. Lists are written kernel_size=3,3.
+float32:8x3x224x224 or float32:8x3x224x224:channels_last. A file is converted by
+x.npy:bfloat16 or x.npy:channels_last. Lists are written kernel_size=3,3.
 
   --out=FILE.npy[,...]    save the outputs; on failure an existing file is kept
   --backend=NAME          use this backend or fail
   --device=NAME           move the inputs to this device first
   --plugin=PATH           load a plug-in, after those in $TENON_PLUGIN_PATH; it may be repeated
+  --trace=FILE.json       write each call in Chrome's trace format
   --instruction_set=NAME  avx512, avx2, sse2 or neon; by default the best
   --tenon_num_threads=N   threads for CPU kernels
   --tenon_backend_preference=NAME,...  backends to try first
@@ -94,15 +100,14 @@ absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
   const std::string name = words.empty() ? "tour" : words[0];
   if (name == "help" || FLAGS_help) return std::string(kUsage);
   const std::map<std::string, absl::StatusOr<std::string> (*)(const CommandLine&)> commands{
-      {"run", RunOp},           {"explain", ExplainOp},
-      {"ops", ListOps},         {"kernels", ListKernels},
-      {"devices", ListDevices}, {"bench", Bench},
-      {"conform", Conform},     {"tour", Tour}};
+      {"run", RunOp},           {"explain", ExplainOp},   {"ops", ListOps},
+      {"kernels", ListKernels}, {"devices", ListDevices}, {"bench", Bench},
+      {"conform", Conform},     {"tour", Tour},           {"check", CheckOp}};
   const auto command = commands.find(name);
   if (command == commands.end()) {
     return InvalidArgument(
         "there is no command '", name,
-        "'; the commands are run, explain, ops, kernels, devices, conform, bench and help");
+        "'; the commands are run, explain, check, ops, kernels, devices, conform, bench and help");
   }
   TENON_RETURN_IF_ERROR(RegistrationStatus());
   TENON_RETURN_IF_ERROR(LoadPluginsFromEnvironment());
@@ -118,14 +123,19 @@ absl::StatusOr<std::string> Dispatch(const std::vector<std::string>& words) {
                    .backend = FLAGS_backend,
                    .device = FLAGS_device,
                    .instruction_set = FLAGS_instruction_set,
-                   .conform = {FLAGS_case, FLAGS_seed, FLAGS_quick, FLAGS_table}};
+                   .table = FLAGS_table,
+                   .conform = {FLAGS_case, FLAGS_seed, FLAGS_quick}};
   if (!gflags::GetCommandLineFlagInfoOrDie("out").is_default) {
     if (name != "run") return InvalidArgument("--out goes with run, not with ", name);
     line.out = absl::StrSplit(FLAGS_out, ',');
   }
   line.plugins = Plugins();
   if (const char* program = std::getenv("TENON_INVOKED_AS")) line.program = program;
-  return command->second(line);
+  if (FLAGS_trace.empty()) return command->second(line);
+  TENON_ASSIGN_OR_RETURN(const auto trace, debug::ChromeTrace::Start(FLAGS_trace));
+  TENON_ASSIGN_OR_RETURN(std::string text, command->second(line));
+  TENON_RETURN_IF_ERROR(trace->Finish());
+  return text;
 }
 
 absl::Status Main(int argc, char** argv) {

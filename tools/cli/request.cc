@@ -1,4 +1,5 @@
 #include "tenon/tools/cli/request.h"
+#include "tenon/core/device_context.h"
 
 #include <algorithm>
 
@@ -6,8 +7,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "tenon/tools/cli/npy.h"
 #include "tenon/tools/conformance/samples.h"
+#include "tenon/tools/npy/npy.h"
 
 namespace tenon::cli {
 namespace {
@@ -27,11 +28,31 @@ absl::StatusOr<Attribute> ParseList(std::string_view text) {
   return IntList(values);
 }
 
+// x.npy, then :DTYPE, :channels_last or both.
+absl::StatusOr<Tensor> ReadAndConvert(const std::string& word) {
+  constexpr std::string_view kMark = ".npy:";
+  const size_t mark = word.rfind(kMark);
+  if (mark == std::string::npos || word.ends_with(".npy")) return ReadNpy(word);
+  TENON_ASSIGN_OR_RETURN(const Tensor stored, ReadNpy(word.substr(0, mark + kMark.size() - 1)));
+  TensorMeta meta = stored.meta();
+  for (const std::string_view part : absl::StrSplit(word.substr(mark + kMark.size()), ':')) {
+    const absl::StatusOr<DType> dtype = ParseDType(part);
+    if (!dtype.ok() && part != Name(kChannelsLast)) {
+      return InvalidArgument("'", part, "' in ", word, " must be a dtype or channels_last");
+    }
+    meta.dtype = dtype.value_or(meta.dtype);
+    if (!dtype.ok()) meta.layout = kChannelsLast;
+  }
+  TENON_ASSIGN_OR_RETURN(Tensor converted, Tensor::Empty(meta));
+  TENON_RETURN_IF_ERROR(DeviceContext().Copy(stored, &converted));
+  return converted;
+}
+
 // A file, or random values for a word such as float32:8x3x224x224:channels_last.
 absl::StatusOr<Tensor> ReadOrMakeUp(const std::string& word, uint64_t seed) {
   const std::vector<std::string_view> parts = absl::StrSplit(word, ':');
   const absl::StatusOr<DType> dtype = ParseDType(parts[0]);
-  if (parts.size() == 1 || !dtype.ok() || word.ends_with(".npy")) return ReadNpy(word);
+  if (parts.size() == 1 || !dtype.ok() || word.ends_with(".npy")) return ReadAndConvert(word);
   TensorMeta meta{{}, *dtype, parts.size() == 3 ? kChannelsLast : kContiguous};
   bool well_formed = parts.size() == 2 || (parts.size() == 3 && parts[2] == Name(kChannelsLast));
   for (const std::string_view size : absl::StrSplit(parts[1], 'x', absl::SkipEmpty())) {

@@ -53,7 +53,10 @@ def is_allowed(path: str, included: str) -> bool:
         return target in (*LAYERS, source)
     if source == "examples" and "/internal/" in included:
         return False
-    is_public = target.startswith("kernels/") or included.startswith("tenon/tools/conformance/")
+    is_public = (
+        target.startswith("kernels/")
+        or re.match(r"tenon/tools/(conformance|debug|npy)/", included) is not None
+    )
     return target in (*LAYERS, source, "plugin", "tenon.h") or is_public or source == "tests"
 
 

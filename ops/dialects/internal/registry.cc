@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "tenon/core/internal/fork_safe_mutex.h"
 #include "tenon/ops/dialects/call_as.h"
 
 namespace tenon {
@@ -30,7 +31,7 @@ struct Entry {
 using Dialect = std::map<std::string, Entry, std::less<>>;
 
 struct Registry {
-  std::mutex mutex;
+  std::mutex& mutex = ForkSafeMutex<Registry>();
   std::map<std::string, Dialect, std::less<>> dialects;
 };
 

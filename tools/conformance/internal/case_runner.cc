@@ -80,16 +80,12 @@ absl::StatusOr<CaseRunner> CaseRunner::Make(const Op& op, const Case& test,
 }
 
 absl::Status CaseRunner::RunReference() {
-  const auto run = [this](const Invocation& call) {
-    return Call(call.op.empty() ? OpName(op_) : OpName(call.op), AsOperands(call.inputs),
-                call.attributes, {.backend = "reference"});
-  };
-  absl::StatusOr<std::vector<Tensor>> results = run(case_.call);
+  absl::StatusOr<std::vector<Tensor>> results = OnReference(op_, case_.call);
   if (case_.outcome == Outcome::kResult) {
     TENON_ASSIGN_OR_RETURN(expected_, std::move(results));
     magnitudes_.resize(expected_.size());
     if (case_.match != Match::kAsSum) return absl::OkStatus();
-    TENON_ASSIGN_OR_RETURN(magnitudes_, run(case_.magnitudes));
+    TENON_ASSIGN_OR_RETURN(magnitudes_, OnReference(op_, case_.magnitudes));
     const bool alike =
         std::ranges::equal(magnitudes_, expected_, {}, &Tensor::shape, &Tensor::shape);
     return alike ? absl::OkStatus() : Fault("its magnitudes have other shapes than its results");

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "tenon/core/call.h"
+#include "tenon/tools/conformance/internal/tables.h"
 #include "tenon/tools/conformance/samples.h"
 
 namespace tenon::conformance::internal {
@@ -33,14 +35,6 @@ bool FloatsMatch(const Tensor& got, const Tensor& expected, int64_t index, Match
   return std::isfinite(a - b) && std::abs(a - b) <= SumTolerance(got.dtype()) * scale;
 }
 
-std::string PositionOf(IntSpan shape, int64_t index) {
-  Dims position(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-    position[axis] = index % shape[axis];
-  }
-  return ToString(position);
-}
-
 std::string Show(const Tensor& tensor, int64_t index) {
   const uint64_t bits = BitsAt(tensor, index);
   if (tensor.dtype() == DType::kBool && bits > 1) return absl::StrCat("the byte ", bits);
@@ -48,6 +42,26 @@ std::string Show(const Tensor& tensor, int64_t index) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<Tensor>> OnReference(const Op& op, const Invocation& call) {
+  return Call(call.op.empty() ? OpName(op) : OpName(call.op), AsOperands(call.inputs),
+              call.attributes, {.backend = "reference"});
+}
+
+absl::StatusOr<Tensor> DenseOnHost(const Tensor& tensor, const Queue* queue) {
+  const bool is_its_queue = queue != nullptr && queue->device() == tensor.device();
+  TENON_ASSIGN_OR_RETURN(const Tensor on_host,
+                         tensor.To(Device(), {.queue = is_its_queue ? queue : nullptr}));
+  return on_host.layout() == kContiguous ? on_host : on_host.Clone();
+}
+
+std::string PositionOf(IntSpan shape, int64_t index) {
+  Dims position(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    position[axis] = index % shape[axis];
+  }
+  return ToString(position);
+}
 
 std::optional<std::string> FindDifference(const Tensor& got, const Tensor& expected, Match match,
                                           const Tensor& magnitudes) {

@@ -1,8 +1,17 @@
 #pragma once
 
+#include "tenon/core/op.h"
 #include "tenon/tools/conformance/case.h"
 
 namespace tenon::conformance::internal {
+
+absl::StatusOr<std::vector<Tensor>> OnReference(const Op& op, const Invocation& call);
+
+// `tensor` if it is a contiguous host tensor, and otherwise such a copy. `queue` may be null.
+absl::StatusOr<Tensor> DenseOnHost(const Tensor& tensor, const Queue* queue);
+
+// "[1, 2]" for a row-major index.
+std::string PositionOf(IntSpan shape, int64_t index);
 
 // The first difference between two contiguous host tensors that `match` does not allow, or nothing.
 // Only kAsSum reads `magnitudes`.

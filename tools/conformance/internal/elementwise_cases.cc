@@ -1,11 +1,12 @@
 #include "tenon/core/call.h"
 #include "tenon/tools/conformance/internal/tables.h"
+#include "tenon/tools/conformance/internal/tolerance.h"
 #include "tenon/tools/conformance/samples.h"
 
 namespace tenon::conformance::internal {
 namespace {
 
-enum class Family : uint8_t { kPlain, kAlpha, kDivision, kShift, kRounded, kClamp, kWhere };
+enum class Family : uint8_t { kPlain, kAlpha, kDivision, kShift, kClamp, kWhere };
 
 // One short of, at, and one past each vector width.
 constexpr std::array<int64_t, 16> kSizes{1,  3,  4,  7,  8,  9,  15,  16,
@@ -61,9 +62,9 @@ class Table {
   Case* AddCall(std::string name, Invocation call) {
     const auto outputs = Infer(op_, AsOperands(call.inputs), call.attributes);
     if (!outputs.ok()) return nullptr;
-    const bool rounds = family_ == Family::kRounded;
-    return &cases_.emplace_back(
-        Case{std::move(name), std::move(call), rounds ? Match::kToRounding : Match::kExactly});
+    Case& added = cases_.emplace_back(Case{std::move(name), std::move(call)});
+    SetTolerance(op_, added);
+    return &added;
   }
 
   void Add(std::string name, const Input& x, const Input& y) {
@@ -131,12 +132,7 @@ class Table {
   void AddAlphas() {
     for (const Scalar alpha : std::initializer_list<Scalar>{0, 3, -2, 0.3}) {
       const std::vector<Input> inputs{Of({2, 75}, Data::kOrdinary), Of({75}, Data::kOrdinary)};
-      Case* added = AddCall("alpha-" + alpha.ToString(), {"", inputs, {{"alpha", alpha}}});
-      if (added == nullptr) continue;
-      added->match = Match::kAsSum;
-      added->magnitudes = {"add",
-                           {Magnitudes(inputs[0]), Magnitudes(inputs[1])},
-                           {{"alpha", std::abs(alpha.To<double>())}}};
+      AddCall("alpha-" + alpha.ToString(), {"", inputs, {{"alpha", alpha}}});
     }
   }
 
@@ -227,7 +223,7 @@ void AddElementwiseTables(Tables& tables) {
   add(Family::kAlpha, {"add", "subtract"});
   add(Family::kDivision, {"floor_divide", "trunc_divide", "remainder", "fmod"});
   add(Family::kShift, {"left_shift", "right_shift"});
-  add(Family::kRounded, {"pow", "atan2", "hypot"});
+  add(Family::kPlain, {"pow", "atan2", "hypot"});
   add(Family::kClamp, {"clamp"});
   add(Family::kWhere, {"where"});
   tables.emplace("cast", CastCases);

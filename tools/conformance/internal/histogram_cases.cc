@@ -3,6 +3,7 @@
 
 #include "tenon/core/call.h"
 #include "tenon/tools/conformance/internal/tables.h"
+#include "tenon/tools/conformance/internal/tolerance.h"
 #include "tenon/tools/conformance/samples.h"
 
 namespace tenon::conformance::internal {
@@ -26,10 +27,8 @@ Attributes With(Attributes attributes, const NamedAttribute& more) {
 Case Weighted(std::string name, std::vector<Input> inputs, const Tensor& weight,
               const Attributes& attributes) {
   inputs.emplace_back(weight);
-  Case weighted{std::move(name), {"", inputs, attributes}, Match::kAsSum};
-  inputs.back() = Magnitudes(weight);
-  weighted.magnitudes = {"", inputs, attributes};
-  weighted.repeats_on_devices = false;
+  Case weighted{std::move(name), {"", inputs, attributes}};
+  SetTolerance(inputs.size() == 3 ? "histogram_by_edges" : "histogram", weighted);
   return weighted;
 }
 

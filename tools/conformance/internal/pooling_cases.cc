@@ -2,6 +2,7 @@
 
 #include "tenon/core/call.h"
 #include "tenon/tools/conformance/internal/tables.h"
+#include "tenon/tools/conformance/internal/tolerance.h"
 #include "tenon/tools/conformance/samples.h"
 
 namespace tenon::conformance::internal {
@@ -77,8 +78,7 @@ class Table {
         added.call.inputs.emplace_back(IndicesOf(x, attributes));
       }
     }
-    added.match = Match::kButForZeroSigns;
-    if (op_.averages || op_.pass == Pass::kBackward) MatchAsSum(added);
+    SetTolerance(op_.Name(op_.pass), added);
     return &cases_.emplace_back(std::move(added));
   }
 
@@ -86,16 +86,6 @@ class Table {
     auto results = Call(op_.Name(Pass::kWithIndices), {x}, attributes, {.backend = "reference"});
     if (!results.ok()) throw std::bad_alloc();
     return (*results)[1];
-  }
-
-  void MatchAsSum(Case& sum) const {
-    sum.match = Match::kAsSum;
-    sum.magnitudes = sum.call;
-    std::vector<Input>& inputs = sum.magnitudes.inputs;
-    inputs[0] = Magnitudes(inputs[0]);
-    if (op_.pass != Pass::kBackward) return;
-    const Tensor x = std::get<Tensor>(inputs[1]);
-    inputs[1] = Generate(DType::kFloat64, x.shape(), [&](int64_t i) { return ElementAt(x, i); });
   }
 
   Case* AddShaped(std::string name, IntSpan shape, const Attributes& attributes) {
@@ -144,7 +134,7 @@ class Table {
     Case* added = Add("plainest", Of(Shape(1, 64, {4, 4, 4}), Data::kPositive), halves);
     if (op_.pass != Pass::kBackward) return;
     added->call.inputs.resize(2);
-    MatchAsSum(*added);
+    SetTolerance(op_.Name(op_.pass), *added);
   }
 
   void AddWindows() {
@@ -234,7 +224,7 @@ class Table {
       const Dims shape = std::get<Tensor>(inputs[0]).meta().shape;
       inputs = {Of(shape, Data::kPositive), x, Generate(DType::kInt64, shape, index)};
       added->outcome = outcome;
-      MatchAsSum(*added);
+      SetTolerance(op_.Name(op_.pass), *added);
     };
     add("indices-outside-their-windows", Outcome::kResult,
         [&](int64_t) { return Between(0, plane - 1, random_); });

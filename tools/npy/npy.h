@@ -5,7 +5,7 @@
 
 #include "tenon/core/tensor.h"
 
-namespace tenon::cli {
+namespace tenon {
 
 // Reads format versions 1 to 3, in either byte order and in C or Fortran order.
 absl::StatusOr<Tensor> ReadNpy(const std::string& path);
@@ -13,4 +13,4 @@ absl::StatusOr<Tensor> ReadNpy(const std::string& path);
 // Writes each host tensor to its path. No file is replaced until all are written in full.
 absl::Status WriteNpy(absl::Span<const std::string> paths, absl::Span<const Tensor> tensors);
 
-}  // namespace tenon::cli
+}  // namespace tenon

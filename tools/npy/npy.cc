@@ -1,4 +1,4 @@
-#include "tenon/tools/cli/npy.h"
+#include "tenon/tools/npy/npy.h"
 
 #include <sys/stat.h>
 
@@ -9,11 +9,16 @@
 #include <vector>
 
 #include "tenon/core/internal/guard.h"
-#include "tenon/tools/cli/npy_header.h"
-#include "tenon/tools/cli/replacing_file.h"
+#include "tenon/tools/npy/internal/npy_header.h"
+#include "tenon/tools/npy/internal/replacing_file.h"
 
-namespace tenon::cli {
+namespace tenon {
 namespace {
+
+using internal::FormatNpyHeader;
+using internal::NpyHeader;
+using internal::ParseNpyHeader;
+using internal::ReplacingFile;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMaxHeaderBytes = 1 << 20;
@@ -126,6 +131,9 @@ absl::StatusOr<std::string> Preamble(const TensorMeta& meta) {
 }
 
 absl::Status WriteOne(const std::string& path, const Tensor& tensor, ReplacingFile& file) {
+  if (!tensor.defined() || !tensor.device().is_host()) {
+    return InvalidArgument("the tensor must be defined, and on cpu");
+  }
   TENON_ASSIGN_OR_RETURN(const std::string preamble, Preamble(tensor.meta()));
   TENON_ASSIGN_OR_RETURN(const Tensor dense,
                          tensor.layout() == kContiguous ? tensor : tensor.Clone());
@@ -142,7 +150,7 @@ absl::Status Named(const std::string& path, const absl::Status& status) {
 
 absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
   if (file == nullptr) return InvalidArgument(path, ": cannot open it: ", std::strerror(errno));
   absl::StatusOr<Tensor> tensor = internal::NoThrow([&] { return Reader(file.get()).Read(); });
   TENON_RETURN_IF_ERROR(Named(path, tensor.status()));
@@ -150,13 +158,19 @@ absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
 }
 
 absl::Status WriteNpy(absl::Span<const std::string> paths, absl::Span<const Tensor> tensors) {
-  std::vector<ReplacingFile> files(paths.size());
-  for (size_t i = 0; i < paths.size(); ++i) {
-    TENON_RETURN_IF_ERROR(Named(paths[i], WriteOne(paths[i], tensors[i], files[i])));
+  if (paths.size() != tensors.size()) {
+    return InvalidArgument(paths.size(), " paths were given for ", tensors.size(), " tensors");
   }
-  for (size_t i = 0; i < paths.size(); ++i)
-    TENON_RETURN_IF_ERROR(Named(paths[i], files[i].Commit()));
-  return absl::OkStatus();
+  return internal::NoThrow([&]() -> absl::Status {
+    std::vector<ReplacingFile> files(paths.size());
+    for (size_t i = 0; i < paths.size(); ++i) {
+      TENON_RETURN_IF_ERROR(Named(paths[i], WriteOne(paths[i], tensors[i], files[i])));
+    }
+    for (size_t i = 0; i < paths.size(); ++i) {
+      TENON_RETURN_IF_ERROR(Named(paths[i], files[i].Commit()));
+    }
+    return absl::OkStatus();
+  });
 }
 
-}  // namespace tenon::cli
+}  // namespace tenon

@@ -6,7 +6,7 @@
 
 #include "tenon/core/tensor_meta.h"
 
-namespace tenon::cli {
+namespace tenon::internal {
 
 struct NpyHeader {
   TensorMeta meta;
@@ -20,4 +20,4 @@ absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view text);
 // The dict for a C-order array in this machine's byte order, without padding.
 absl::StatusOr<std::string> FormatNpyHeader(const TensorMeta& meta);
 
-}  // namespace tenon::cli
+}  // namespace tenon::internal

@@ -1,4 +1,4 @@
-#include "tenon/tools/cli/replacing_file.h"
+#include "tenon/tools/npy/internal/replacing_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,11 +8,34 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <random>
 
 #include "tenon/core/status.h"
 
-namespace tenon::cli {
+namespace tenon::internal {
 namespace {
+
+// The file that a link names is replaced, and not the link.
+std::filesystem::path FollowLinks(std::filesystem::path path) {
+  std::error_code error;
+  for (int depth = 0; depth < 40 && std::filesystem::is_symlink(path, error); ++depth) {
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+  }
+  return path;
+}
+
+// As mkstemp, but with a new file's usual permissions.
+int CreateBeside(const std::filesystem::path& target, std::string* path) {
+  std::random_device random;
+  int file = -1;
+  do {
+    *path = target.parent_path() / absl::StrCat(".tenon-", random());
+    file = open(path->c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (file < 0 && errno == EEXIST);
+  return file;
+}
+
+}  // namespace
 
 absl::Status CannotWrite() { return InvalidArgument("cannot write it: ", std::strerror(errno)); }
 
@@ -27,23 +50,6 @@ absl::Status WriteAll(int file, absl::Span<const std::string_view> parts) {
   return absl::OkStatus();
 }
 
-// The file that a link names is replaced, and not the link.
-std::filesystem::path FollowLinks(std::filesystem::path path) {
-  std::error_code error;
-  for (int depth = 0; depth < 40 && std::filesystem::is_symlink(path, error); ++depth) {
-    path = path.parent_path() / std::filesystem::read_symlink(path, error);
-  }
-  return path;
-}
-
-mode_t ModeOfNewFiles() {
-  const mode_t mask = umask(0);
-  umask(mask);
-  return 0666 & ~mask;
-}
-
-}  // namespace
-
 ReplacingFile::~ReplacingFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
@@ -56,13 +62,14 @@ absl::Status ReplacingFile::Write(const std::string& path,
   if (exists && access(path.c_str(), W_OK) != 0) return CannotWrite();
   const bool replaces = !exists || S_ISREG(old.st_mode);
   const std::filesystem::path target = FollowLinks(path);
-  std::string temporary = target.parent_path() / ".tenon-XXXXXX";
-  const int file = replaces ? mkstemp(temporary.data()) : open(path.c_str(), O_WRONLY);
+  std::string temporary;
+  const int file =
+      replaces ? CreateBeside(target, &temporary) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
   if (file < 0) return CannotWrite();
   if (replaces) {
     target_ = target;
     temporary_ = temporary;
-    fchmod(file, exists ? old.st_mode & 0777 : ModeOfNewFiles());
+    if (exists) fchmod(file, old.st_mode & 0777);
   }
   absl::Status status = WriteAll(file, parts);
   if (status.ok() && replaces && fsync(file) != 0) status = CannotWrite();
@@ -77,4 +84,4 @@ absl::Status ReplacingFile::Commit() {
   return absl::OkStatus();
 }
 
-}  // namespace tenon::cli
+}  // namespace tenon::internal

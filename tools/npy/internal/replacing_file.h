@@ -6,7 +6,12 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 
-namespace tenon::cli {
+namespace tenon::internal {
+
+// The error for errno.
+absl::Status CannotWrite();
+
+absl::Status WriteAll(int file, absl::Span<const std::string_view> parts);
 
 // New contents for a file, written beside it and renamed over it, so that a failure or a kill
 // leaves the old file whole. A pipe or a device cannot be replaced, and is written directly.
@@ -26,4 +31,4 @@ class ReplacingFile {
   std::string temporary_;
 };
 
-}  // namespace tenon::cli
+}  // namespace tenon::internal

@@ -1,4 +1,4 @@
-#include "tenon/tools/cli/npy_header.h"
+#include "tenon/tools/npy/internal/npy_header.h"
 
 #include <bit>
 #include <optional>
@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 
-namespace tenon::cli {
+namespace tenon::internal {
 namespace {
 
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
@@ -134,4 +134,4 @@ absl::StatusOr<std::string> FormatNpyHeader(const TensorMeta& meta) {
                       absl::StrJoin(meta.shape, ", "), meta.rank() == 1 ? "," : "", "), }");
 }
 
-}  // namespace tenon::cli
+}  // namespace tenon::internal

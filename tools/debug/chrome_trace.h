@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "tenon/core/trace.h"
+
+namespace tenon::debug {
+
+// While it lives, writes each call in the process to a JSON file in Chrome's trace format, which
+// Perfetto opens. It holds little in memory, and a file that a crash cut short opens too. A forked
+// child's calls are left out.
+class ChromeTrace {
+ public:
+  static absl::StatusOr<std::unique_ptr<ChromeTrace>> Start(const std::string& path);
+
+  ~ChromeTrace();
+
+  // Ends the file, and gives the first error in writing it. The destructor does the first part.
+  absl::Status Finish();
+
+ private:
+  struct State;
+  explicit ChromeTrace(const std::shared_ptr<State>& state);
+
+  std::shared_ptr<State> state_;
+  ScopedTrace trace_;
+};
+
+}  // namespace tenon::debug
