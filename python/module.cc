@@ -6,6 +6,7 @@
 
 #include "tenon/kernels/cpu/instruction_set.h"
 #include "tenon/python/arguments.h"
+#include "tenon/python/declarations.h"
 #include "tenon/python/gil.h"
 #include "tenon/python/op_function.h"
 #include "tenon/python/tensor_binding.h"
@@ -149,6 +150,7 @@ void BindModule(nb::module_& module) {
   BindTensor(module);
   BindQueue(module);
   BindRegistry(module);
+  BindDeclarations(module);
   BindSettings(module);
   nb::class_<Tracer>(module, "Tracer")
       .def(nb::init<const nb::callable&>())

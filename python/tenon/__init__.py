@@ -7,6 +7,7 @@ Each op in `ops()` is a function here:
 
 import contextlib as _contextlib
 import dataclasses as _dataclasses
+import importlib as _importlib
 import typing as _typing
 from collections import abc as _abc
 
@@ -78,8 +79,10 @@ def trace() -> _abc.Iterator[list[TraceRecord]]:
         tracer.close()
 
 
-def __getattr__(name: str) -> _abc.Callable[..., _typing.Any]:
+def __getattr__(name: str) -> _typing.Any:  # noqa: ANN401
     """Finds ops in the registry on first use, so those declared after import appear too."""
+    if name == "torch":  # Imported on first use, as it imports PyTorch.
+        return _importlib.import_module("tenon.torch")
     if name not in ops():
         raise AttributeError(f"module 'tenon' has no attribute or op {name!r}")
     function = globals()[name] = _tenon.op_function(name)

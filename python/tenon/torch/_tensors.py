@@ -1,0 +1,62 @@
+"""PyTorch's tensors as tenon's arguments, and the strides that new ones get."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import torch
+from torch.utils.dlpack import to_dlpack
+
+# Whatever the dispatcher passes or takes back: tensors, numbers, lists of sizes, None.
+Value: TypeAlias = Any
+
+FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
+HALVES = frozenset({torch.float16, torch.bfloat16})
+
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def is_plain(value: object) -> bool:
+    return type(value) in _PLAIN_TYPES
+
+
+class Lent:
+    """A CPU tensor's memory, for one call.
+
+    `Tensor.__dlpack__` refuses a tensor that requires a gradient, and spends microseconds on checks
+    that the dispatcher has already made.
+    """
+
+    __slots__ = ("_tensor",)
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self._tensor = tensor
+
+    def __dlpack__(self, stream: None = None, max_version: object = None) -> object:
+        return to_dlpack(self._tensor)
+
+
+def _innermost_first(rank: int, channels_last: bool) -> list[int]:
+    return [1, *range(rank - 1, 1, -1), 0] if channels_last else [*range(rank - 1, -1, -1)]
+
+
+@functools.lru_cache(maxsize=1024)
+def dense_strides(shape: tuple[int, ...], channels_last: bool) -> tuple[int, ...]:
+    strides, step = [0] * len(shape), 1
+    for dim in _innermost_first(len(shape), channels_last):
+        strides[dim] = step
+        step *= max(shape[dim], 1)
+    return tuple(strides)
+
+
+@functools.lru_cache(maxsize=1024)
+def suggests_channels_last(shape: Sequence[int], strides: tuple[int, ...]) -> bool:
+    """The rule of ATen's `suggest_memory_format`, which Python cannot call."""
+    if len(shape) not in (4, 5) or strides[1] == 0:
+        return False
+    least = 0
+    for dim in _innermost_first(len(shape), channels_last=True):
+        if strides[dim] < least or (dim == 0 and least == strides[1]):
+            return False
+        least = strides[dim] * shape[dim]
+    return True
