@@ -87,7 +87,9 @@ def as_tuple(results):
 def test_each_op_gives_tenons_result_in_a_resizable_tensor(op):
     inputs, attributes = sample(op)
     got = as_tuple(getattr(ops, op)(*inputs, **attributes))
-    for ours, expected in zip(got, as_tuple(getattr(tenon, op)(*inputs, **attributes)), strict=True):
+    for ours, expected in zip(
+        got, as_tuple(getattr(tenon, op)(*inputs, **attributes)), strict=True
+    ):
         assert_same(ours, expected)
         assert ours.stride() == expected.strides
         assert ours.untyped_storage().resizable()
@@ -98,7 +100,10 @@ QUICKLY_CHECKED = ["max_pool2d_with_indices", "adaptive_avg_pool1d", "clamp", "b
 
 @pytest.mark.parametrize(
     "op",
-    [pytest.param(op, marks=[] if op in QUICKLY_CHECKED else pytest.mark.slow) for op in tenon.ops()],
+    [
+        pytest.param(op, marks=[] if op in QUICKLY_CHECKED else pytest.mark.slow)
+        for op in tenon.ops()
+    ],
 )
 def test_opcheck(op):
     inputs, attributes = sample(op)
@@ -170,13 +175,34 @@ def test_first_and_second_derivatives_match_finite_differences(op):
 @pytest.mark.parametrize("op", ARITHMETIC)
 def test_gradients_at_ties_and_zeros_are_pytorchs(op):
     grid = torch.tensor([*itertools.product([-2.0, 0, 1, 3], [-2.0, 1, 3])])
-    if op.endswith(("imum", "max", "min")):
+    if op in ("maximum", "minimum"):
         grid = torch.cat([grid, torch.tensor([[torch.nan, 1], [1, torch.nan]])])
     ours, theirs = (
         with_gradient(lambda pairs, f=f: f(*pairs.T), grid)[1]
         for f in (getattr(ops, op), ARITHMETIC[op])
     )
     torch.testing.assert_close(ours, theirs, equal_nan=True)
+
+
+@pytest.mark.parametrize("op", [ops.fmax, ops.fmin])
+def test_a_skipped_nan_gets_no_gradient(op):
+    pairs = torch.tensor([[torch.nan, 1], [1, torch.nan]], requires_grad=True)
+    op(*pairs.T).sum().backward()
+    assert pairs.grad.tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (ops.clamp, lambda x, low, high: x.maximum(low).minimum(high)),
+        (lambda x, low, _: ops.clamp(x, low), lambda x, low, _: x.maximum(low)),
+        (lambda x, _, high: ops.clamp(x, max=high), lambda x, _, high: x.minimum(high)),
+    ],
+)
+def test_clamps_gradient_is_a_maximums_and_a_minimums(ours, theirs):
+    grid = torch.tensor([*itertools.product([0.0, 1, 2], repeat=3)])
+    got, expected = (with_gradient(lambda rows, f=f: f(*rows.T), grid) for f in (ours, theirs))
+    torch.testing.assert_close(got, expected, rtol=0, atol=0)
 
 
 def test_gradients_take_each_inputs_shape_and_dtype():

@@ -14,14 +14,18 @@ from torch_support import on_tenon, with_gradient
 KINDS = ["max", "avg", "adaptive_max", "adaptive_avg"]
 
 
-def random_input(rng, rank, dtype):
+def random_input(rng, kind, rank, dtype):
     """With ties, NaN, dims of size 1 and strides of every kind. Its sums are exact in float32."""
     shape = [*rng.integers(1, 4, rng.choice([1, 2, 2, 2])), *rng.integers(1, 8, rank)]
     values = rng.integers(-8, 9, shape) / 4
     odd = rng.random(shape) < rng.choice([0, 0, 0.1, 0.9])
     values[odd] = rng.choice(SPECIAL, shape)[odd]
     x = torch.from_numpy(values).to(getattr(torch, dtype))
-    match rng.integers(7):
+    layout = rng.integers(7)
+    if (kind, rank) == ("max", 3) and layout < 5:
+        # If this is channels-last, PyTorch's index for a window of -inf lies outside the window.
+        x = x.clamp(min=-9)
+    match layout:
         case 0 | 1 if x.dim() > 2:
             return channels_last(x)
         case 2 if x.dim() > 2:
@@ -38,7 +42,9 @@ def random_pool(rng, kind, rank):
     """Some of these are windows that PyTorch refuses."""
 
     def sizes(*choices):
-        return rng.choice(choices, rank).tolist() if rng.random() < 0.6 else int(rng.choice(choices))
+        return (
+            rng.choice(choices, rank).tolist() if rng.random() < 0.6 else int(rng.choice(choices))
+        )
 
     if kind.startswith("adaptive"):
         options = {"output_size": sizes(1, 1, 2, 3, 9)}
@@ -63,12 +69,23 @@ def random_pool(rng, kind, rank):
 def test_random_calls_give_pytorchs_results_strides_and_errors(rng, kind, rank):
     trials, taken = 60, 0
     for _ in range(trials):
-        x, pool = random_input(rng, rank, rng.choice(FLOATS)), random_pool(rng, kind, rank)
+        x, pool = random_input(rng, kind, rank, rng.choice(FLOATS)), random_pool(rng, kind, rank)
         note = (pool, x.dtype, x.shape, x.stride())
         exact = kind.endswith("max")
-        taken += bool(on_tenon(functools.partial(pool, x), note, exact))
-        on_tenon(functools.partial(with_gradient, pool, x), note, exact)
+        is_taken = bool(on_tenon(functools.partial(pool, x), note, exact))
+        taken += is_taken
+        # A dilated window may hold only padding. PyTorch then gives an index outside the plane, and
+        # its own backward pass writes out of bounds.
+        if is_taken or kind != "max":
+            on_tenon(functools.partial(with_gradient, pool, x), note, exact)
     assert taken > trials / 10
+
+
+def test_a_channels_last_volume_of_minus_infinity_has_the_contiguous_ones_indices():
+    x = torch.full([1, 3, 4, 2, 2], -torch.inf)
+    _, expected = F.max_pool3d(x, 2, return_indices=True)
+    with tenon.torch.enabled():
+        assert F.max_pool3d(channels_last(x), 2, return_indices=True)[1].equal(expected)
 
 
 @pytest.mark.parametrize("layout", [torch.clone, channels_last])

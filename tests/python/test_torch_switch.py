@@ -119,27 +119,31 @@ def test_a_kernel_that_someone_else_registered_is_kept():
         library._destroy()
 
 
-LARGE = (4, 16, 64, 64)
+LARGE = (2, 16, 4096, 4)
 BINARY = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide"}
 
 
 def test_binary_ops_and_histc_are_off_by_default():
     x = torch.rand(LARGE)
-    assert on_tenon(lambda: (x + x, torch.histc(x)), exact=True) == []
+    assert on_tenon(lambda: (x + x[0, 0, 0], torch.histc(x)), exact=True) == []
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("name", BINARY)
 def test_large_binary_ops_run_on_tenon(name, dtype):
     rng = np.random.default_rng(0)
-    x, bias = random_tensor(rng, LARGE, dtype), random_tensor(rng, (16, 1, 1), dtype)
-    y = x.flip(0)
+    x = random_tensor(rng, (1, 16, 4096, 4), dtype).repeat(2, 1, 1, 1)
+    y, row = x.flip(1), random_tensor(rng, [4], dtype)
+    op, in_place = getattr(torch.Tensor, name), getattr(torch.Tensor, f"{name}_")
 
-    def compute():
-        op, in_place = getattr(torch.Tensor, name), getattr(torch.Tensor, f"{name}_")
-        return op(x, y), in_place(channels_last(x), channels_last(y)), op(channels_last(x), bias)
+    ops = on_tenon(lambda: (op(x, row), in_place(x.clone(), row)), exact=True, binary_ops=True)
+    assert ops == [BINARY[name]] * 2
 
-    assert on_tenon(compute, exact=True, binary_ops=True) == [BINARY[name]] * 3
+    def on_equal_shapes():
+        return op(channels_last(x), channels_last(y)), in_place(x.clone(), y)
+
+    is_quicker = x.element_size() == 2 and name != "div"
+    assert on_tenon(on_equal_shapes, exact=True, binary_ops=True) == ops * is_quicker
 
 
 def test_autograd_sees_a_large_op_in_place():
@@ -149,7 +153,7 @@ def test_autograd_sees_a_large_op_in_place():
         assert shifted._version == 1
         return shifted
 
-    x = torch.randn(LARGE)
+    x = torch.randn(LARGE).bfloat16()
     assert "add" in on_tenon(lambda: with_gradient(square_and_shift, x), binary_ops=True)
 
 
@@ -162,15 +166,15 @@ def test_autograd_sees_a_large_op_in_place():
         lambda x: x + x.double(),
         lambda x: x + channels_last(x),
         lambda x: x.mT * x.mT,
-        lambda x: x + x[:2],
+        lambda x: x + x[:, :2],
         lambda x: x + torch.ones(2, 1, 1, 1, 1),
         lambda x: x.clone().add_(torch.ones(2, 1, 1, 1, 1)),
-        lambda x: (y := x.clone()).add_(y[0]),
+        lambda x: (y := x.clone()).add_(y[0, 0, 1]),
         lambda x: torch.div(x, x, rounding_mode="floor"),
     ],
 )
 def test_other_binary_calls_are_left_to_pytorch(call):
-    x = torch.randn(LARGE)
+    x = torch.randn(LARGE).bfloat16()
     assert on_tenon(lambda: call(x), exact=True, binary_ops=True) == []
 
 

@@ -6,39 +6,46 @@ import torch
 
 import tenon
 from tenon.torch._dispatcher import Override
-from tenon.torch._tensors import FLOATS, Lent, Value, dense_strides, is_plain
+from tenon.torch._tensors import FLOATS, HALVES, Lent, Value, dense_strides, is_plain
 
 # Below this, what tenon's kernel saves does not pay for the way to it.
-_LEAST_ELEMENTS = 1 << 18
+_LEAST_ELEMENTS = 1 << 19
+# PyTorch's loop does not use vectors on a row this short.
+_LONGEST_SCALAR_ROW = 4
 
 
-def _takes(x: Value, y: Value, alpha: Value) -> bool:
+def _is_quicker(op: str, x: torch.Tensor, y: torch.Tensor) -> bool:
+    """Elsewhere the two are level, or tenon is behind. Here the result is laid out like `x`."""
+    if y.shape == x.shape and y.stride() == x.stride():
+        layouts = (False, True) if x.dim() > 2 else (False,)
+        is_dense = any(x.stride() == dense_strides(x.shape, layout) for layout in layouts)
+        return is_dense and x.dtype in HALVES and op != "divide"
+    is_row = y.shape == x.shape[-1:] and y.stride() == (1,) and len(y) > 1
+    if not is_row or x.stride() != dense_strides(x.shape, channels_last=False):
+        return False
+    return x.dtype in HALVES or len(y) <= _LONGEST_SCALAR_ROW
+
+
+def _takes(op: str, x: Value, y: Value, alpha: Value) -> bool:
     if not is_plain(x) or x.numel() < _LEAST_ELEMENTS or not is_plain(y):
         return False
     # PyTorch fuses the product with alpha into the sum, and has its own rules for mixed types.
     if type(alpha) is not int or alpha != 1 or x.dtype not in FLOATS or y.dtype != x.dtype:
         return False
-    # With these strides PyTorch's result is laid out like x, and tenon's rows are long.
-    channels_last = not x.is_contiguous()
-    if x.dim() < 3 and channels_last or x.stride() != dense_strides(x.shape, channels_last):
-        return False
-    if y.shape == x.shape:
-        return bool(y.stride() == x.stride())
-    return bool(y.numel() < x.numel() and y.is_contiguous())
+    return _is_quicker(op, x, y)
 
 
 def _apply(op: str, x: Value, y: Value, *, alpha: Value = 1) -> Value:
-    if not _takes(x, y, alpha):
+    if not _takes(op, x, y, alpha):
         return None
     out = x.new_empty_strided(x.shape, x.stride())
-    # Should y broadcast x to a larger shape, tenon refuses `out`.
     getattr(tenon, op)(Lent(x), Lent(y), out=Lent(out))
     return out
 
 
 def _apply_in_place(op: str, x: Value, y: Value, *, alpha: Value = 1) -> Value:
     # PyTorch refuses operands that overlap in part.
-    if not _takes(x, y, alpha) or _share_memory(x, y):
+    if not _takes(op, x, y, alpha) or _share_memory(x, y):
         return None
     getattr(tenon, op)(Lent(x), Lent(y), out=Lent(x))
     return x

@@ -4,37 +4,67 @@ Mostly the ops below autograd are replaced, so PyTorch's own derivatives still a
 are made of the 2-d ones, but for `max_pool1d` without a gradient.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import torch
 from torch.autograd.forward_ad import unpack_dual
 
-import tenon
+from tenon.torch import _pooling_plans as plans
 from tenon.torch._dispatcher import Override
-from tenon.torch._tensors import (
-    FLOATS,
-    HALVES,
-    Lent,
-    Value,
-    dense_strides,
-    is_plain,
-    suggests_channels_last,
-)
+from tenon.torch._pooling_plans import Meta, Plan
+from tenon.torch._tensors import Lent, Value, is_plain
 
-Sizes = Sequence[int]
-Attributes = dict[str, Value]
+# One of `plans`' functions, given its rank.
+Planner = Callable[..., Plan | None]
 
 
-def _looks_channels_last(x: torch.Tensor) -> bool:
-    return suggests_channels_last(x.shape, x.stride())
+# A model repeats a few calls, and planning one takes longer than running a small one.
+@functools.lru_cache(maxsize=4096)
+def _cached_plan(planner: Planner, meta: Value, *arguments: Value) -> Plan | None:
+    return planner(Meta(*meta), *arguments)
 
 
-def _takes(rank: int, x: torch.Tensor) -> bool:
-    if not is_plain(x) or x.dtype not in FLOATS or x.numel() == 0:
-        return False
-    # PyTorch mistakes the memory format of some unbatched volumes, and then refuses them.
-    return x.dim() == rank + 2 or (x.dim() == rank + 1 and not _looks_channels_last(x))
+def _plan(planner: Planner, x: torch.Tensor, arguments: Sequence[Value]) -> Plan | None:
+    if not is_plain(x):
+        return None
+    hashable = [tuple(value) if type(value) is list else value for value in arguments]
+    return _cached_plan(planner, (x.shape, x.stride(), x.dtype), *hashable)
+
+
+def _run(plan: Plan, *inputs: torch.Tensor) -> Value:
+    values = inputs[0].new_empty_strided(plan.shape, plan.strides)
+    if not plan.has_indices:
+        plan.op(*map(Lent, inputs), **plan.attributes, out=Lent(values))
+        return values
+    indices = values.new_empty_strided(plan.shape, plan.strides, dtype=torch.int64)
+    plan.op(*map(Lent, inputs), **plan.attributes, out=(Lent(values), Lent(indices)))
+    return values, indices
+
+
+def _forward(planner: Planner, x: torch.Tensor, *arguments: Value) -> Value:
+    plan = _plan(planner, x, arguments)
+    return None if plan is None else _run(plan, x)
+
+
+def _backward(planner: Planner, inputs: Sequence[torch.Tensor], *arguments: Value) -> Value:
+    """`inputs` is the output's gradient, the input and any indices."""
+    plan = _plan(planner, inputs[1], arguments) if all(map(is_plain, inputs)) else None
+    return None if plan is None else _run(plan, *inputs)
+
+
+def _max_backward(planner: Planner, grad: Value, x: Value, *window_and_indices: Value) -> Value:
+    *window, indices = window_and_indices
+    return _backward(planner, (grad, x, indices), *window)
+
+
+def _average_backward(planner: Planner, grad: Value, x: Value, *window: Value) -> Value:
+    return _backward(planner, (grad, x), *window)
+
+
+def _adaptive_backward(planner: Planner, *inputs: torch.Tensor) -> Value:
+    return _backward(planner, inputs, inputs[0].shape)
 
 
 def _needs_gradient(x: torch.Tensor) -> bool:
@@ -45,199 +75,55 @@ def _has_tangent(x: torch.Tensor) -> bool:
     return unpack_dual(x).tangent is not None
 
 
-def _new(x: torch.Tensor, shape: tuple[int, ...], channels_last: bool) -> torch.Tensor:
-    return x.new_empty_strided(shape, dense_strides(shape, channels_last))
-
-
-def _pool(op: str, x: torch.Tensor, attributes: Attributes, channels_last: bool) -> Value:
-    inferred = tenon.infer(op, (x.shape, "float32"), **attributes)
-    values = _new(x, inferred[0][0], channels_last)
-    if len(inferred) == 1:
-        getattr(tenon, op)(Lent(x), **attributes, out=Lent(values))
-        return values
-    indices = values.new_empty_strided(values.shape, values.stride(), dtype=torch.int64)
-    getattr(tenon, op)(Lent(x), **attributes, out=(Lent(values), Lent(indices)))
-    return values, indices
-
-
-def _unpool(
-    op: str, inputs: Sequence[torch.Tensor], attributes: Attributes, channels_last: bool
-) -> torch.Tensor | None:
-    """The gradient of `x`, where `inputs` is `grad`, `x` and any indices."""
-    if not all(map(is_plain, inputs)):
-        return None
-    grad_x = _new(inputs[1], inputs[1].shape, channels_last)
-    getattr(tenon, op)(*map(Lent, inputs), **attributes, out=Lent(grad_x))
-    return grad_x
-
-
-def _window(
-    rank: int,
-    kernel_size: Sizes,
-    stride: Sizes = (),
-    padding: Sizes = (0,),
-    dilation: Sizes = (1,),
-    ceil_mode: bool = False,
-) -> Attributes | None:
-    """None for a window that PyTorch refuses, some of which tenon would take."""
-    for sizes in (kernel_size, stride or kernel_size, padding, dilation):
-        if len(sizes) not in (1, rank) or max(sizes) >= 2**31:
-            return None
-    for axis in range(rank):
-        if 2 * padding[axis % len(padding)] > kernel_size[axis % len(kernel_size)]:
-            return None
-    return {
-        "kernel_size": kernel_size,
-        "stride": stride,
-        "padding": padding,
-        "dilation": dilation,
-        "ceil_mode": ceil_mode,
-    }
-
-
-def _sums_in_half(rank: int, x: torch.Tensor, window: Attributes) -> bool:
-    """Where windows overlap, PyTorch rounds a half gradient after each term, and tenon once."""
-    if x.dtype not in HALVES:
-        return False
-    kernel, dilation = window["kernel_size"], window["dilation"]
-    stride = window["stride"] or kernel
-    return any(
-        (kernel[axis % len(kernel)] - 1) * dilation[axis % len(dilation)]
-        >= stride[axis % len(stride)]
-        for axis in range(rank)
-    )
-
-
-def _max_pool(op: str, rank: int, x: torch.Tensor, *arguments: Value) -> Value:
-    window = _window(rank, *arguments)
-    if window is None or not _takes(rank, x):
-        return None
-    return _pool(op, x, window, _looks_channels_last(x))
-
-
-def _max_pool_without_indices(rank: int, x: torch.Tensor, *arguments: Value) -> Value:
+def _max_without_indices(planner: Planner, x: torch.Tensor, *window: Value) -> Value:
     if not is_plain(x) or _needs_gradient(x) or _has_tangent(x):
         return None
-    return _max_pool(f"max_pool{rank}d", rank, x, *arguments)
-
-
-def _max_pool_backward(rank: int, grad: torch.Tensor, x: torch.Tensor, *arguments: Value) -> Value:
-    *geometry, indices = arguments
-    window = _window(rank, *geometry)
-    if window is None or not _takes(rank, x) or _sums_in_half(rank, x, window):
-        return None
-    return _unpool(f"max_pool{rank}d_backward", (grad, x, indices), window, _looks_channels_last(x))
-
-
-def _average_window(
-    rank: int,
-    x: torch.Tensor,
-    kernel_size: Sizes,
-    stride: Sizes = (),
-    padding: Sizes = (0,),
-    ceil_mode: bool = False,
-    count_include_pad: bool = True,
-    divisor_override: int | None = None,
-) -> Attributes | None:
-    window = _window(rank, kernel_size, stride, padding, ceil_mode=ceil_mode)
-    if window is None or not _takes(rank, x):
-        return None
-    # In 3-d PyTorch has no half kernel, and refuses an input that is smaller than the window.
-    if rank == 3 and (
-        x.dtype in HALVES
-        or any(x.shape[axis] < kernel_size[axis % len(kernel_size)] for axis in (-3, -2, -1))
-    ):
-        return None
-    return window | {"count_include_pad": count_include_pad, "divisor_override": divisor_override}
-
-
-def _keeps_channels_last(rank: int, x: torch.Tensor) -> bool:
-    """In 3-d, PyTorch's averages and adaptive pools give contiguous results from any input."""
-    return rank == 2 and _looks_channels_last(x)
-
-
-def _avg_pool(rank: int, x: torch.Tensor, *arguments: Value) -> Value:
-    window = _average_window(rank, x, *arguments)
-    if window is None:
-        return None
-    return _pool(f"avg_pool{rank}d", x, window, _keeps_channels_last(rank, x))
-
-
-def _avg_pool_backward(rank: int, grad: torch.Tensor, x: torch.Tensor, *arguments: Value) -> Value:
-    window = _average_window(rank, x, *arguments)
-    if window is None or _sums_in_half(rank, x, window):
-        return None
-    return _unpool(f"avg_pool{rank}d_backward", (grad, x), window, _keeps_channels_last(rank, x))
-
-
-def _adaptive_pool(rank: int, averages: bool, x: torch.Tensor, output_size: Sizes) -> Value:
-    if len(output_size) != rank or not _takes(rank, x):
-        return None
-    if averages and rank == 3 and x.dtype in HALVES:
-        return None  # PyTorch sums these in the half type.
-    op = f"adaptive_avg_pool{rank}d" if averages else f"adaptive_max_pool{rank}d_with_indices"
-    return _pool(op, x, {"output_size": output_size}, _keeps_channels_last(rank, x))
-
-
-def _adaptive_pool_backward(
-    rank: int, averages: bool, grad: torch.Tensor, x: torch.Tensor, *indices: torch.Tensor
-) -> Value:
-    if not _takes(rank, x) or grad.dim() != x.dim() or grad.numel() == 0:
-        return None
-    if x.dtype in HALVES and any(x.shape[axis] % grad.shape[axis] for axis in range(-rank, 0)):
-        return None  # The windows overlap: see _sums_in_half.
-    op = f"adaptive_{'avg' if averages else 'max'}_pool{rank}d_backward"
-    return _unpool(op, (grad, x, *indices), {}, _keeps_channels_last(rank, x))
-
-
-def _global_average(rank: int, x: torch.Tensor) -> torch.Tensor:
-    return _pool(f"adaptive_avg_pool{rank}d", x, {"output_size": 1}, _looks_channels_last(x))
+    return _forward(planner, x, *window)
 
 
 class _GlobalAverage(torch.autograd.Function):  # type: ignore[misc]
     """Like the `mean` that PyTorch uses here, it saves no `x` and has a contiguous gradient."""
 
     @staticmethod
-    def forward(ctx: Value, rank: int, x: torch.Tensor) -> torch.Tensor:
+    def forward(ctx: Value, x: torch.Tensor, plan: Plan, rank: int) -> torch.Tensor:
         ctx.rank, ctx.shape = rank, x.shape
-        return _global_average(rank, x)
+        return _run(plan, x)
 
     @staticmethod
-    def backward(ctx: Value, grad: torch.Tensor) -> tuple[None, torch.Tensor]:
+    def backward(ctx: Value, grad: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         spread = getattr(torch.ops.aten, f"_adaptive_avg_pool{ctx.rank}d_backward").default
-        return None, spread(grad, grad.new_empty(ctx.shape))
+        return spread(grad, grad.new_empty(ctx.shape)), None, None
 
 
-def _adaptive_avg_pool_to_one(rank: int, x: torch.Tensor, output_size: Sizes) -> Value:
-    """PyTorch turns this size into a `mean`, so it never reaches the pooling kernel."""
-    if output_size != [1] * rank or not _takes(rank, x) or _has_tangent(x):
+def _global_average(planner: Planner, x: torch.Tensor, output_size: list[int]) -> Value:
+    """PyTorch turns an output size of 1 into a `mean`, which never reaches a pooling kernel."""
+    plan = _plan(planner, x, [output_size])
+    if plan is None or _has_tangent(x):
         return None
-    return _GlobalAverage.apply(rank, x) if _needs_gradient(x) else _global_average(rank, x)
+    return _GlobalAverage.apply(x, plan, len(output_size)) if _needs_gradient(x) else _run(plan, x)
 
 
-def _overrides(rank: int) -> list[Override]:
-    pool = f"pool{rank}d"
-    with_indices = f"max_{pool}_with_indices"
-    return [
-        Override(with_indices, partial(_max_pool, with_indices, rank)),
-        Override(f"{with_indices}_backward", partial(_max_pool_backward, rank)),
-        Override(f"avg_{pool}", partial(_avg_pool, rank)),
-        Override(f"avg_{pool}_backward", partial(_avg_pool_backward, rank)),
-        Override(f"adaptive_max_{pool}", partial(_adaptive_pool, rank, False)),
-        Override(f"adaptive_max_{pool}_backward", partial(_adaptive_pool_backward, rank, False)),
-        Override(f"_adaptive_avg_{pool}", partial(_adaptive_pool, rank, True)),
-        Override(f"_adaptive_avg_{pool}_backward", partial(_adaptive_pool_backward, rank, True)),
-        Override(
-            f"adaptive_avg_{pool}", partial(_adaptive_avg_pool_to_one, rank), is_composite=True
-        ),
-    ]
+def _overrides(rank: int) -> Iterator[Override]:
+    def override(
+        name: str, run: Callable[..., Value], planner: Planner, is_composite: bool = False
+    ) -> Override:
+        return Override(name.format(rank), partial(run, partial(planner, rank)), is_composite)
+
+    yield override("max_pool{}d", _max_without_indices, plans.max_pool, is_composite=True)
+    if rank == 1:
+        return
+    yield override("max_pool{}d_with_indices", _forward, plans.max_pool_with_indices)
+    yield override("max_pool{}d_with_indices_backward", _max_backward, plans.max_pool_backward)
+    yield override("avg_pool{}d", _forward, plans.avg_pool)
+    yield override("avg_pool{}d_backward", _average_backward, plans.avg_pool_backward)
+    yield override(
+        "adaptive_avg_pool{}d", _global_average, plans.global_avg_pool, is_composite=True
+    )
+    yield override("_adaptive_avg_pool{}d", _forward, plans.adaptive_avg_pool)
+    yield override("adaptive_max_pool{}d", _forward, plans.adaptive_max_pool)
+    for prefix, kind in (("_", "avg"), ("", "max")):
+        name = f"{prefix}adaptive_{kind}_pool{rank}d_backward"
+        yield override(name, _adaptive_backward, partial(plans.adaptive_pool_backward, kind))
 
 
-OVERRIDES = [
-    *_overrides(2),
-    *_overrides(3),
-    *(
-        Override(f"max_pool{rank}d", partial(_max_pool_without_indices, rank), is_composite=True)
-        for rank in (1, 2, 3)
-    ),
-]
+OVERRIDES = [override for rank in (1, 2, 3) for override in _overrides(rank)]

@@ -1,7 +1,6 @@
 """Autograd for `torch.ops.tenon.*`. Each formula is differentiable in turn."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -51,26 +50,27 @@ def _of_operands(*formulas: Callable[..., Value]) -> _Derivative:
     return _Derivative([partial(apply, formula) for formula in formulas], range(len(formulas)))
 
 
+def _share(grad: Value, own: Value, other: Value, loses: Callable[..., Value]) -> Value:
+    """An operand's part of a maximum's or a minimum's gradient. Equal operands get half each."""
+    return torch.where(loses(own, other), 0, torch.where(own == other, grad / 2, grad))
+
+
 def _extreme(loses: Callable[..., Value]) -> _Derivative:
-    """Equal operands share the gradient."""
     return _of_operands(
-        lambda grad, x, y: torch.where(x == y, grad / 2, grad).masked_fill(loses(x, y), 0),
-        lambda grad, x, y: torch.where(x == y, grad / 2, grad).masked_fill(loses(y, x), 0),
-    )
-
-
-def _extreme_of_numbers(wins: Callable[..., Value]) -> _Derivative:
-    return _of_operands(
-        lambda grad, x, y: torch.where(wins(x, y) | y.isnan(), grad, 0),
-        lambda grad, x, y: torch.where(wins(x, y) | y.isnan(), 0, grad),
+        lambda grad, x, y: _share(grad, x, y, loses), lambda grad, x, y: _share(grad, y, x, loses)
     )
 
 
 def _clamp_gradient(position: int, grad: Value, x: Value, low: Value, high: Value) -> Value:
-    low = x.new_full((), -math.inf) if low is None else low
-    high = x.new_full((), math.inf) if high is None else high
-    decides = [(x >= low) & (x <= high), (x < low) & (low <= high), (x > high) | (low > high)]
-    return torch.where(decides[position], grad, 0)
+    """That of `minimum(maximum(x, low), high)`."""
+    raised = x if low is None else x.maximum(low)
+    if position == 2:
+        return _share(grad, high, raised, torch.gt)
+    if high is not None:
+        grad = _share(grad, raised, high, torch.gt)
+    if position == 1:
+        return _share(grad, low, x, torch.lt)
+    return grad if low is None else _share(grad, x, low, torch.lt)
 
 
 def _where_gradient(chosen: bool, grad: torch.Tensor, call: _Call) -> Value:
@@ -121,8 +121,8 @@ _ELEMENTWISE = {
     ),
     "maximum": _extreme(torch.lt),
     "minimum": _extreme(torch.gt),
-    "fmax": _extreme_of_numbers(torch.ge),
-    "fmin": _extreme_of_numbers(torch.le),
+    "fmax": _extreme(lambda own, other: (own < other) | own.isnan()),
+    "fmin": _extreme(lambda own, other: (own > other) | own.isnan()),
     "clamp": _of_operands(*(partial(_clamp_gradient, position) for position in range(3))),
     "where": _Derivative(
         [None, partial(_where_gradient, True), partial(_where_gradient, False)], saves=[0]
@@ -138,7 +138,9 @@ def _pooling(adaptive: bool, kind: str, rank: int, suffix: str) -> _Derivative:
     def spread(grad: torch.Tensor, call: _Call) -> Value:
         x, *outputs = call.values
         indices = outputs[1:]
-        return _op(f"{forward}_backward")(grad, x, *indices, **({} if adaptive else call.attributes))
+        return _op(f"{forward}_backward")(
+            grad, x, *indices, **({} if adaptive else call.attributes)
+        )
 
     def collect(grad: torch.Tensor, call: _Call) -> Value:
         """A backward op is linear in its `grad`, and this is its transpose."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from tenon import _tenon
-from tenon.torch._tensors import Value, dense_strides
+from tenon.torch._tensors import Value, dense_strides, dim_order
 
 Attributes = dict[str, Value]
 
@@ -123,7 +123,7 @@ def fake_outputs(op: str, /, *inputs: Value, **attributes: Value) -> list[torch.
     outputs = []
     for known, dtype, channels_last in _infer(op, inputs, described, attributes):
         shape = [resolved(dim) if size == _UNKNOWN else size for dim, size in enumerate(known)]
-        order = [0, *range(2, len(shape)), 1] if channels_last else [*range(len(shape))]
+        order = dim_order(len(shape), channels_last)
         outputs.append(
             torch.empty_permuted(
                 shape, order, dtype=getattr(torch, dtype), device=tensors[0].device

@@ -52,8 +52,9 @@ def _set_own_scope(groups: frozenset[str]) -> None:
 def enabled(*, binary_ops: bool = False, histc: bool = False) -> Iterator[None]:
     """Runs PyTorch's CPU pooling on tenon's kernels, on every thread, until the block ends.
 
-    `binary_ops` adds large sums, differences, products and quotients, and costs each small one a
-    few microseconds. `histc` adds `torch.histc`, which then bins a value on an edge as NumPy does.
+    `binary_ops` adds the large sums, differences, products and quotients on which tenon is
+    quicker, and costs each of the others a few microseconds. `histc` adds `torch.histc`, which
+    then bins a value on an edge as NumPy does.
     """
     scope = _Scope(threading.get_ident(), _groups(binary_ops, histc))
     with _lock:

@@ -1,7 +1,6 @@
 """PyTorch's tensors as tenon's arguments, and the strides that new ones get."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -36,27 +35,15 @@ class Lent:
         return to_dlpack(self._tensor)
 
 
-def _innermost_first(rank: int, channels_last: bool) -> list[int]:
-    return [1, *range(rank - 1, 1, -1), 0] if channels_last else [*range(rank - 1, -1, -1)]
+def dim_order(rank: int, channels_last: bool) -> list[int]:
+    """From the outermost dim to the innermost."""
+    return [0, *range(2, rank), 1] if channels_last else [*range(rank)]
 
 
 @functools.lru_cache(maxsize=1024)
 def dense_strides(shape: tuple[int, ...], channels_last: bool) -> tuple[int, ...]:
     strides, step = [0] * len(shape), 1
-    for dim in _innermost_first(len(shape), channels_last):
+    for dim in reversed(dim_order(len(shape), channels_last)):
         strides[dim] = step
         step *= max(shape[dim], 1)
     return tuple(strides)
-
-
-@functools.lru_cache(maxsize=1024)
-def suggests_channels_last(shape: Sequence[int], strides: tuple[int, ...]) -> bool:
-    """The rule of ATen's `suggest_memory_format`, which Python cannot call."""
-    if len(shape) not in (4, 5) or strides[1] == 0:
-        return False
-    least = 0
-    for dim in _innermost_first(len(shape), channels_last=True):
-        if strides[dim] < least or (dim == 0 and least == strides[1]):
-            return False
-        least = strides[dim] * shape[dim]
-    return True
