@@ -130,6 +130,13 @@ def test_fake_kernels_on_symbolic_sizes(op):
     check_fake(op, *sample(op))
 
 
+def test_an_op_without_a_rule_for_symbolic_sizes_has_them_fixed(monkeypatch):
+    """As a plug-in's op has."""
+    monkeypatch.setattr(tenon.torch._outputs, "pooling_parts", lambda _: None)
+    tenon.torch.register_ops()
+    check_fake("max_pool2d", *sample("max_pool2d"))
+
+
 def test_symbolic_windows_are_counted_as_infermeta_counts_them(rng):
     for _ in range(25):
         kernel = rng.integers(1, 4, 2)
@@ -254,6 +261,19 @@ def test_a_model_compiles_inside_a_block_and_after_it():
     assert [call.op for call in calls] == ["max_pool2d_with_indices", "max_pool2d_backward"]
     torch.compiler.reset()
     torch.testing.assert_close(with_gradient(compiled, x), expected)
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_an_exported_graph_is_the_same_inside_a_block(mode):
+    def exported():
+        with mode():
+            program = torch.export.export(model, (torch.randn(2, 3, 8, 8),))
+        return str(program.graph), str(program.run_decompositions({}).graph)
+
+    model = torch.nn.Sequential(torch.nn.MaxPool2d(2), torch.nn.AdaptiveAvgPool2d(1))
+    with tenon.torch.enabled():
+        inside = exported()
+    assert inside == exported()
 
 
 def test_the_compiler_does_not_trace_a_kernel_that_runs_eagerly():

@@ -1,7 +1,10 @@
 """Turning tenon on and off in PyTorch, and the two options."""
 
+import gc
 import sys
 import threading
+import types
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -106,6 +109,22 @@ def test_every_thread_runs_on_tenon():
 
     images = torch.randn(12, 2, 4, 32, 32)
     assert len(on_tenon(pool_on_threads, exact=True)) == 24
+
+
+def test_a_kernel_outlives_its_block_for_a_thread_that_is_inside_it():
+    def live_kernels():
+        name = "_kernel.<locals>.kernel"
+        functions = (f for f in gc.get_objects() if type(f) is types.FunctionType)
+        return {f for f in functions if f.__qualname__ == name}
+
+    before = live_kernels()
+    with tenon.torch.enabled():
+        installed = [*map(weakref.ref, live_kernels() - before)]
+    for _ in range(3):
+        with tenon.torch.enabled():
+            pass
+    assert installed
+    assert all(kernel() is not None for kernel in installed)
 
 
 def test_a_kernel_that_someone_else_registered_is_kept():

@@ -96,7 +96,7 @@ def layer_rows(_batch: int) -> Rows:
 
 def binary_rows(_batch: int) -> Rows:
     yield "x + 1, float32 16", partial(torch.add, torch.randn(16), 1)
-    for dtype, shapes in [
+    cases: list[tuple[str, list[tuple[int, ...]]]] = [
         ("float32", [(16,), (16,)]),
         ("float32", [(512, 512, 3), (3,)]),
         ("bfloat16", [(512, 512, 3), (3,)]),
@@ -105,7 +105,8 @@ def binary_rows(_batch: int) -> Rows:
         ("bfloat16", [(1 << 23,), (1 << 23,)]),
         ("float16", [(1 << 19,), (1 << 19,)]),
         ("float16", [(1 << 23,), (1 << 23,)]),
-    ]:
+    ]
+    for dtype, shapes in cases:
         x, y = (torch.randn(shape).to(getattr(torch, dtype)) for shape in shapes)
         name = f"{dtype} {' and '.join('x'.join(map(str, shape)) for shape in shapes)}"
         yield f"x + y, {name}", partial(torch.add, x, y)

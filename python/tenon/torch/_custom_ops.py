@@ -52,7 +52,7 @@ def _schemas(op: str) -> Iterator[tuple[str, str]]:
     for kinds in sorted(itertools.product(*choices), key=lambda kinds: kinds.count("Scalar")):
         if "Tensor" not in kinds:
             continue
-        positional = []
+        positional: list[str] = []
         trailing = True
         for kind, (name, optional, _) in reversed(list(zip(kinds, inputs, strict=True))):
             trailing = trailing and optional

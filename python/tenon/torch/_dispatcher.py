@@ -1,5 +1,6 @@
 """Putting Python kernels in front of ATen's own, and taking them out again."""
 
+import collections
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterable
@@ -63,8 +64,9 @@ def _kernel(override: Override, key: str) -> Callable[..., Value]:
     return kernel
 
 
-# The dispatcher frees a kernel on removal, even while another thread is inside it.
-_last_kernels: dict[tuple[str, str], object] = {}
+# The dispatcher frees a kernel on removal, even while another thread waits inside it for the GIL.
+# These handles keep it for several hundred more installations, far longer than that wait.
+_recent_kernels: collections.deque[object] = collections.deque(maxlen=1 << 14)
 
 
 class Installation:
@@ -91,7 +93,7 @@ class Installation:
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
             for name, key, kernel in kernels:
                 self._libraries[key].impl(name, kernel, with_keyset=True)
-                _last_kernels[name, key] = torch.library.get_kernel(f"aten::{name}", key)
+                _recent_kernels.append(torch.library.get_kernel(f"aten::{name}", key))
         self._forget_routes()
 
     def remove(self) -> None:
