@@ -1,6 +1,6 @@
 """tenon under torch.distributed: a data-parallel step, and a histogram of sharded data.
 
-    ./tenon python -m torch.distributed.run --standalone --nproc-per-node=2 examples/distributed.py
+    ./tenon python -m torch.distributed.run --nproc-per-node=2 examples/distributed.py
 
 tenon works on each process's own shard, and PyTorch does all the communication.
 """

@@ -102,9 +102,7 @@ def binary_rows(_batch: int) -> Rows:
         ("bfloat16", [(512, 512, 3), (3,)]),
         ("bfloat16", [(512, 2048), (2048,)]),
         ("bfloat16", [(1 << 19,), (1 << 19,)]),
-        ("bfloat16", [(1 << 23,), (1 << 23,)]),
         ("float16", [(1 << 19,), (1 << 19,)]),
-        ("float16", [(1 << 23,), (1 << 23,)]),
     ]
     for dtype, shapes in cases:
         x, y = (torch.randn(shape).to(getattr(torch, dtype)) for shape in shapes)
@@ -119,9 +117,9 @@ TABLES = {"networks": network_rows, "layers": layer_rows, "binary": binary_rows}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=TABLES)
-    parser.add_argument("--batch", type=int, default=2)
+    parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     keep_freed_memory()
     torch.manual_seed(0)
