@@ -8,6 +8,7 @@
 #include "tenon/python/arguments.h"
 #include "tenon/python/call_as.h"
 #include "tenon/python/debug_binding.h"
+#include "tenon/python/declarations.h"
 #include "tenon/python/gil.h"
 #include "tenon/python/op_function.h"
 #include "tenon/python/tensor_binding.h"
@@ -169,6 +170,7 @@ void BindModule(nb::module_& module) {
   BindTensor(module);
   BindQueue(module);
   BindRegistry(module);
+  BindDeclarations(module);
   BindSettings(module);
   BindDebugAids(module);
   BindCallAs(module);
