@@ -1,0 +1,181 @@
+// What the host passes to kernels. It is both C++ and OpenCL C, and every field has 64 bits, so
+// that the two compilers lay each struct out alike.
+#ifndef TENON_OPENCL_ARGUMENTS_H_
+#define TENON_OPENCL_ARGUMENTS_H_
+
+// NOLINTBEGIN(modernize-*, performance-enum-size): this is C too.
+#ifdef __OPENCL_VERSION__
+typedef long Word;
+#else
+#include <cstdint>
+namespace tenon::opencl {
+using Word = int64_t;
+#endif
+
+// TenonDType's numbers.
+enum {
+  kBool,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat16,
+  kBFloat16,
+  kFloat32,
+  kFloat64,
+  kScalar,  // No tensor: see Elements.
+};
+
+// Where a tensor starts in the buffer that is passed beside it.
+struct Elements {
+  Word dtype;
+  Word start;  // In bytes. For kScalar, the bits of a value of the compute type.
+};
+
+// Items [0, count), of which each work-group takes the next `per_group`.
+struct Share {
+  Word count;
+  Word per_group;
+};
+
+enum { kMostAxes = 16, kMostOperands = 4 };
+
+// Nested loops over several tensors at once, innermost first. Strides are in elements.
+struct Nest {
+  Word rank;
+  Word sizes[kMostAxes];
+  Word strides[kMostAxes][kMostOperands];
+};
+
+enum {
+  kNoFault,
+  kZeroDivisor,
+  kIndexOutsidePlane,
+  kUnorderedEdges,
+  kNegativeValue,
+  kValueTooLarge
+};
+
+// The first bad data that a queue's kernels have met.
+struct Fault {
+  Word claimed;
+  Word kind;
+  Word op;
+  Word value;
+  Word limit;
+};
+
+// ---- Elementwise
+
+enum Operation {
+  kCopy,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kFloorDivide,
+  kTruncDivide,
+  kRemainder,
+  kFmod,
+  kPow,
+  kAtan2,
+  kHypot,
+  kCopysign,
+  kMaximum,
+  kMinimum,
+  kFmax,
+  kFmin,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kLogicalAnd,
+  kLogicalOr,
+  kLogicalXor,
+  kBitwiseAnd,
+  kBitwiseOr,
+  kBitwiseXor,
+  kClamp,
+  kWhere,
+};
+
+// ---- Pooling
+
+// A tensor as (batch, channel, depth, height, width).
+struct Volume {
+  struct Elements elements;
+  Word batch_stride;
+  Word channel_stride;
+  Word depth_stride;
+  Word height_stride;
+  Word width_stride;
+};
+
+// As WindowAxis.
+struct Axis {
+  Word input;
+  Word output;
+  Word taps;
+  Word stride;
+  Word dilation;
+  Word pad_begin;
+  Word pad_end;
+  Word uneven;
+};
+
+struct Pool {
+  Word channels;
+  Word channels_last;  // Whether neighbouring work-items take neighbouring channels.
+  struct Axis depth;
+  struct Axis height;
+  struct Axis width;
+  Word count_include_pad;
+  Word divisor_override;
+};
+
+// ---- Histograms
+
+// Each slice of `size` elements is split between `parts` work-groups.
+struct Slices {
+  Word size;
+  Word parts;
+  Word per_part;
+};
+
+// The first three are TenonBinKind's.
+enum { kEvenBins, kWholeBins, kConstantBins, kListedBins };
+
+// As TenonBinRule, with doubles as their bits, since a device may have no such type.
+struct Rule {
+  Word kind;
+  Word min;
+  Word max;
+  Word step;
+  Word halved;
+  Word rounds_to_float;
+  Word whole_min_low;
+  Word whole_min_high;
+  Word whole_span_low;
+  Word whole_span_high;
+  Word width;  // Of a whole or a constant bin.
+};
+
+struct Bins {
+  Word count;
+  Word rule_stride;  // 0 where all slices have one rule.
+  struct Elements edges;
+  Word edge_stride;
+};
+
+#ifndef __OPENCL_VERSION__
+}  // namespace tenon::opencl
+#endif
+// NOLINTEND(modernize-*, performance-enum-size)
+
+#endif  // TENON_OPENCL_ARGUMENTS_H_

@@ -1,0 +1,120 @@
+// Pooling geometry: WindowAxis's arithmetic, and places in a Volume.
+
+typedef struct {
+  long first;
+  long count;
+} Run;
+
+typedef struct {
+  long batch;
+  long channel;
+  long d;
+  long h;
+  long w;
+} Place;
+
+long Extent(struct Axis axis) { return (axis.taps - 1) * axis.dilation + 1; }
+
+// Where a window's first tap lies; negative in the padding.
+long Start(struct Axis axis, long window) {
+  return axis.uneven ? Quotient(window * axis.input, axis.output)
+                     : window * axis.stride - axis.pad_begin;
+}
+
+long QuotientUp(long a, long b) { return b == 1 ? a : Quotient(a + b - 1, b); }
+
+// The taps of one window that fall on the input, `dilation` apart.
+Run TapsOf(struct Axis axis, long window) {
+  const long start = Start(axis, window);
+  const long end = axis.uneven ? QuotientUp((window + 1) * axis.input, axis.output)
+                               : min(start + Extent(axis), axis.input);
+  const long first = start >= 0 ? start : start + QuotientUp(-start, axis.dilation) * axis.dilation;
+  const Run taps = {first, QuotientUp(end - first, axis.dilation)};
+  return taps;
+}
+
+// What a window adds to an average's divisor. What ceil_mode hangs over never counts.
+long CountedTaps(struct Axis axis, long window, bool count_include_pad) {
+  if (axis.uneven || !count_include_pad) return TapsOf(axis, window).count;
+  const long room = axis.input + axis.pad_end - Start(axis, window);
+  return room >= Extent(axis) ? axis.taps : QuotientUp(room, axis.dilation);
+}
+
+// The windows whose extent covers an input position. With dilation, some may have no tap on it.
+Run WindowsOver(struct Axis axis, long position) {
+  long begin;
+  long end;
+  if (axis.uneven) {
+    begin = Quotient(position * axis.output, axis.input);
+    end = QuotientUp((position + 1) * axis.output, axis.input);
+  } else {
+    const long padded = position + axis.pad_begin;
+    begin = padded < Extent(axis) ? 0 : Quotient(padded - Extent(axis), axis.stride) + 1;
+    end = min(Quotient(padded, axis.stride) + 1, axis.output);
+  }
+  const Run windows = {begin, end - begin};
+  return windows;
+}
+
+// For a window that is over the position.
+bool HasTapOn(struct Axis axis, long window, long position) {
+  return axis.dilation == 1 || (position - Start(axis, window)) % axis.dilation == 0;
+}
+
+#define FOR_EACH_OF(i, run, step) \
+  for (long i = run.first, i##_left = run.count; i##_left > 0; --i##_left, i += (step))
+
+// The `index`th element of a tensor whose planes are depth by height by width.
+Place PlaceAt(const struct Pool* pool, long index, long depth, long height, long width) {
+  Place place;
+  if (pool->channels_last) place.channel = TakeDigit(&index, pool->channels);
+  place.w = TakeDigit(&index, width);
+  place.h = TakeDigit(&index, height);
+  place.d = TakeDigit(&index, depth);
+  if (!pool->channels_last) place.channel = TakeDigit(&index, pool->channels);
+  place.batch = index;
+  return place;
+}
+
+Place PooledPlace(const struct Pool* pool, long index) {
+  return PlaceAt(pool, index, pool->depth.output, pool->height.output, pool->width.output);
+}
+
+Place InputPlace(const struct Pool* pool, long index) {
+  return PlaceAt(pool, index, pool->depth.input, pool->height.input, pool->width.input);
+}
+
+// Another place in the same plane.
+Place Beside(Place place, long d, long h, long w) {
+  const Place other = {place.batch, place.channel, d, h, w};
+  return other;
+}
+
+// A max pool's index of an input place, and the place of an index.
+long IndexOf(const struct Pool* pool, Place place) {
+  return (place.d * pool->height.input + place.h) * pool->width.input + place.w;
+}
+
+Place PlaceOfIndex(const struct Pool* pool, Place plane, long index) {
+  const long w = TakeDigit(&index, pool->width.input);
+  const long h = TakeDigit(&index, pool->height.input);
+  return Beside(plane, index, h, w);
+}
+
+long OffsetOf(struct Volume volume, Place place) {
+  return place.batch * volume.batch_stride + place.channel * volume.channel_stride +
+         place.d * volume.depth_stride + place.h * volume.height_stride +
+         place.w * volume.width_stride;
+}
+
+Value LoadAt(__global const char* memory, struct Volume volume, Place place) {
+  return Load(memory, volume.elements, OffsetOf(volume, place));
+}
+
+void StoreAt(__global char* memory, struct Volume volume, Place place, Value value) {
+  Store(memory, volume.elements, OffsetOf(volume, place), value);
+}
+
+__global long* IndexAt(__global char* memory, struct Volume indices, Place place) {
+  return (__global long*)(memory + indices.elements.start) + OffsetOf(indices, place);
+}

@@ -1,0 +1,86 @@
+#include "programs.h"
+
+#include <string>
+#include <vector>
+
+#include "sources.h"
+
+namespace tenon::opencl {
+namespace {
+
+std::vector<const char*> SourcesOf(Family family) {
+  using namespace sources;  // NOLINT(google-build-using-namespace)
+  if (family == Family::kPooling) return {arguments, common, elements, windows, pooling};
+  if (family == Family::kHistogram) return {arguments, common, elements, bins, histogram};
+  return {arguments, common, elements, elementwise};
+}
+
+// Some drivers print warnings to the host's standard error, hence -w.
+std::string OptionsFor(ComputeType type, Features features, size_t group_size) {
+  constexpr std::array kTypeNames{"SIGNED", "UNSIGNED", "FLOAT", "DOUBLE"};
+  std::string options = "-cl-std=CL1.2 -w -DGROUP_SIZE=" + std::to_string(group_size) +
+                        " -DCOMPUTES_IN_" + kTypeNames[static_cast<int>(type)];
+  if ((features & kDoubles) != 0) options += " -DHAS_FLOAT64";
+  if ((features & kWideAtomics) != 0) options += " -DHAS_WIDE_ATOMICS";
+  if ((features & kExactDivision) != 0) options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  return options;
+}
+
+std::string BuildLog(cl_program program, cl_device_id device) {
+  size_t size = 0;
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+  std::string log(size, '\0');
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+  return log;
+}
+
+}  // namespace
+
+Status Kernel::Enqueue(cl_command_queue queue, int64_t groups,
+                       std::span<const Argument> arguments) {
+  const std::scoped_lock lock(mutex_);
+  for (cl_uint i = 0; i < arguments.size(); ++i) {
+    const cl_int code = clSetKernelArg(kernel_.get(), i, arguments[i].size, arguments[i].value);
+    TENON_SDK_RETURN_IF_ERROR(Check(code, "set a kernel's argument"));
+  }
+  const size_t work_items = groups * group_size_;
+  return Check(clEnqueueNDRangeKernel(queue, kernel_.get(), 1, nullptr, &work_items, &group_size_,
+                                      0, nullptr, nullptr),
+               "launch a kernel");
+}
+
+Status Programs::Find(const KernelName& name, Kernel** kernel) {
+  Entry& entry = entries_[static_cast<int>(name.family)][static_cast<int>(name.type)];
+  const std::scoped_lock lock(entry.mutex);
+  if (entry.program == nullptr) {
+    TENON_SDK_RETURN_IF_ERROR(Build(name.family, name.type, &entry.program));
+  }
+  auto found = entry.kernels.find(name.function);
+  if (found == entry.kernels.end()) {
+    cl_int code = CL_SUCCESS;
+    OwnedKernel made(clCreateKernel(entry.program.get(), name.function, &code));
+    TENON_SDK_RETURN_IF_ERROR(Check(code, "create a kernel"));
+    found = entry.kernels.try_emplace(name.function, std::move(made), group_size_).first;
+  }
+  *kernel = &found->second;
+  return OkStatus();
+}
+
+Status Programs::Build(Family family, ComputeType type, OwnedProgram* built) const {
+  std::vector<const char*> texts = SourcesOf(family);
+  cl_int code = CL_SUCCESS;
+  OwnedProgram program(
+      clCreateProgramWithSource(context_, texts.size(), texts.data(), nullptr, &code));
+  TENON_SDK_RETURN_IF_ERROR(Check(code, "create a program"));
+  const std::string options = OptionsFor(type, features_, group_size_);
+  code = clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr);
+  if (code == CL_BUILD_PROGRAM_FAILURE) {
+    return sdk::Error(TENON_INTERNAL, "the driver cannot build a program with ", options, ": ",
+                      BuildLog(program.get(), device_));
+  }
+  TENON_SDK_RETURN_IF_ERROR(Check(code, "build a program"));
+  *built = std::move(program);
+  return OkStatus();
+}
+
+}  // namespace tenon::opencl

@@ -1,0 +1,76 @@
+// One device's compiled programs and their kernels, each made on first use and then kept.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "driver.h"
+#include "dtypes.h"
+
+namespace tenon::opencl {
+
+enum class Family : uint8_t { kElementwise, kPooling, kHistogram };
+
+struct KernelName {
+  Family family;
+  ComputeType type;
+  const char* function;  // A literal.
+};
+
+// As an argument, local memory for each work-group.
+struct LocalMemory {
+  size_t bytes;
+};
+
+// A view of one of a kernel's arguments.
+struct Argument {
+  template <typename T>
+    requires(std::is_class_v<T> || std::is_same_v<T, Word>)
+  Argument(const T& given) : size(sizeof(T)), value(&given) {}
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): OpenCL takes the handle itself.
+  Argument(const cl_mem& memory) : size(sizeof(cl_mem)), value(static_cast<const void*>(&memory)) {}
+  Argument(const LocalMemory& local) : size(local.bytes), value(nullptr) {}
+
+  size_t size;
+  const void* value;
+};
+
+class Kernel {
+ public:
+  Kernel(OwnedKernel kernel, size_t group_size)
+      : kernel_(std::move(kernel)), group_size_(group_size) {}
+
+  Status Enqueue(cl_command_queue queue, int64_t groups, std::span<const Argument> arguments);
+
+ private:
+  std::mutex mutex_;  // A cl_kernel holds one set of arguments for all threads.
+  OwnedKernel kernel_;
+  size_t group_size_;
+};
+
+class Programs {
+ public:
+  Programs(cl_context context, cl_device_id device, Features features, size_t group_size)
+      : context_(context), device_(device), features_(features), group_size_(group_size) {}
+
+  Status Find(const KernelName& name, Kernel** kernel);
+
+ private:
+  // Each has its own lock, so that a build holds up only the calls that need it.
+  struct Entry {
+    std::mutex mutex;
+    OwnedProgram program;
+    std::map<std::string_view, Kernel> kernels;
+  };
+
+  Status Build(Family family, ComputeType type, OwnedProgram* built) const;
+
+  cl_context context_;
+  cl_device_id device_;
+  Features features_;
+  size_t group_size_;
+  std::array<std::array<Entry, 4>, 3> entries_;  // By family and compute type.
+};
+
+}  // namespace tenon::opencl

@@ -1,0 +1,66 @@
+// An in-order command queue, and the bad data that its kernels have met.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "device.h"
+
+namespace tenon::opencl {
+
+// Only Write, Read and Synchronize wait for the device.
+class Queue {
+ public:
+  Queue(Device& device, OwnedQueue handle) : device_(device), handle_(std::move(handle)) {}
+
+  Device& device() const { return device_; }
+  cl_command_queue handle() const { return handle_.get(); }
+
+  // Splits `count` items between work-groups, whose work-items take `per_work_item` each.
+  Share ShareOut(int64_t count, int64_t per_work_item) const;
+
+  Status Launch(const KernelName& name, int64_t groups, std::span<const Argument> arguments) const;
+  Status Launch(const KernelName& name, int64_t groups,
+                std::initializer_list<Argument> arguments) const {
+    return Launch(name, groups, std::span(arguments));
+  }
+
+  // For a kernel that may meet bad data. It gets the queue's Fault and a number for `op` as its
+  // first two arguments.
+  Status LaunchChecked(std::string_view op, const KernelName& name, int64_t groups,
+                       std::span<const Argument> arguments);
+  Status LaunchChecked(std::string_view op, const KernelName& name, int64_t groups,
+                       std::initializer_list<Argument> arguments) {
+    return LaunchChecked(op, name, groups, std::span(arguments));
+  }
+
+  // The offset and the size are multiples of 4.
+  Status Zero(TenonBuffer buffer, size_t bytes) const;
+  Status Copy(TenonBuffer from, TenonBuffer to, size_t bytes) const;
+  Status Write(const void* from, TenonBuffer to, size_t bytes) const;
+  Status Read(TenonBuffer from, void* to, size_t bytes) const;
+
+  // Makes later work here wait for what is on `first` now.
+  Status Follow(const Queue& first) const;
+
+  // Returns, once, the first bad data since the last time. It waits only if there may be some.
+  Status TakeFault();
+  Status Synchronize();
+
+ private:
+  Status Submit(cl_int enqueued, std::string_view action) const;
+
+  Device& device_;
+  OwnedQueue handle_;
+  // Keeps a checked launch from coming between the reading of the fault and its clearing.
+  std::mutex fault_mutex_;
+  OwnedMemory fault_;
+  std::vector<std::string> checked_ops_;  // By number.
+  bool may_have_fault_ = false;
+};
+
+inline int64_t GroupsOf(Share share) {
+  return (share.count + share.per_group - 1) / share.per_group;
+}
+
+}  // namespace tenon::opencl
