@@ -25,7 +25,8 @@ target_compile_options(tenon_opencl PRIVATE -Wall -Wextra)
 target_link_libraries(tenon_opencl PRIVATE tenon::plugin OpenCL::OpenCL Threads::Threads)
 # It carries its own C++ library and hides it, so the host's may be any other.
 target_link_options(tenon_opencl PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined
-                    LINKER:--gc-sections "LINKER:--version-script=${PROJECT_SOURCE_DIR}/exports.lds")
+                    LINKER:--gc-sections
+                    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/exports.lds")
 set_target_properties(tenon_opencl PROPERTIES CXX_VISIBILITY_PRESET hidden
                       LINK_DEPENDS "${PROJECT_SOURCE_DIR}/exports.lds")
 

@@ -24,4 +24,4 @@ constexpr size_t ScratchFootprint(size_t bytes) { return bytes == 0 ? 0 : bytes 
 // A function that reads dtypes from its tensors, as the template that registration asks for.
 #define TENON_OPENCL_FOR_ANY_DTYPE(function) \
   template <typename>                        \
-  constexpr auto& k##function = function
+  constexpr auto& k##function = (function)

@@ -58,15 +58,16 @@ class Steps {
   }
 
   Status FindMaxima(const View& x, const View& values, const View& indices) const {
-    const Share share = PerPooledElement();
-    return queue_->Launch(Named("MaxPool"), GroupsOf(share),
+    const Share share = PerWindow();
+    return queue_->Launch(Named(NeedsGroups() ? "MaxPoolByGroups" : "MaxPool"), GroupsOf(share),
                           {share, pool_, x.memory, x.volume, values.memory, values.volume,
                            indices.memory, indices.volume});
   }
 
   Status Average(const View& x, const View& values) const {
-    const Share share = PerPooledElement();
-    return queue_->Launch(Named("AveragePool"), GroupsOf(share),
+    const Share share = PerWindow();
+    return queue_->Launch(Named(NeedsGroups() ? "AveragePoolByGroups" : "AveragePool"),
+                          GroupsOf(share),
                           {share, pool_, x.memory, x.volume, values.memory, values.volume});
   }
 
@@ -107,6 +108,19 @@ class Steps {
   int64_t planes() const { return window_.batch * window_.channels; }
   Share PerPooledElement() const { return queue_->ShareOut(planes() * window_.output_plane(), 1); }
   Share PerInputElement() const { return queue_->ShareOut(planes() * window_.input_plane(), 1); }
+
+  // Whether the windows are so few and so large that a work-item for each would idle the device.
+  bool NeedsGroups() const {
+    constexpr int64_t kEnoughWindows = 1 << 14;
+    constexpr int64_t kManyTaps = 256;
+    int64_t taps = 1;
+    for (const WindowAxis& axis : window_.axes) taps *= std::min(axis.kernel, axis.input);
+    return taps >= kManyTaps && planes() * window_.output_plane() < kEnoughWindows;
+  }
+
+  Share PerWindow() const {
+    return NeedsGroups() ? Share{planes() * window_.output_plane(), 1} : PerPooledElement();
+  }
 
   KernelName Named(const char* function) const {
     return {Family::kPooling, ComputeTypeOf(dtype_), function};

@@ -10,7 +10,7 @@ namespace {
 
 std::vector<const char*> SourcesOf(Family family) {
   using namespace sources;  // NOLINT(google-build-using-namespace)
-  if (family == Family::kPooling) return {arguments, common, elements, windows, pooling};
+  if (family == Family::kPooling) return {arguments, common, elements, windows, pooling, gradients};
   if (family == Family::kHistogram) return {arguments, common, elements, bins, histogram};
   return {arguments, common, elements, elementwise};
 }

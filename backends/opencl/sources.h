@@ -8,6 +8,7 @@ extern const char* const bins;
 extern const char* const common;
 extern const char* const elements;
 extern const char* const elementwise;
+extern const char* const gradients;
 extern const char* const histogram;
 extern const char* const pooling;
 extern const char* const windows;

@@ -1,5 +1,5 @@
-// Loads and stores of any dtype, by the rule of `cast`. The dtype is the same for every work-item, so
-// the switches do not diverge.
+// Loads and stores of any dtype, by the rule of `cast`. The dtype is the same for every work-item,
+// so the switches do not diverge.
 
 #define ELEMENT(Type) (((__global Type*)(memory + elements.start))[index])
 

@@ -90,6 +90,28 @@ Place Beside(Place place, long d, long h, long w) {
   return other;
 }
 
+// The taps of one window.
+typedef struct {
+  Run ds;
+  Run hs;
+  Run ws;
+} Box;
+
+Box BoxOf(const struct Pool* pool, Place window) {
+  const Box box = {TapsOf(pool->depth, window.d), TapsOf(pool->height, window.h),
+                   TapsOf(pool->width, window.w)};
+  return box;
+}
+
+long TapCount(Box box) { return box.ds.count * box.hs.count * box.ws.count; }
+
+// The `tap`th of them, in row-major order.
+Place TapAt(const struct Pool* pool, Place window, Box box, long tap) {
+  const long w = box.ws.first + TakeDigit(&tap, box.ws.count) * pool->width.dilation;
+  const long h = box.hs.first + TakeDigit(&tap, box.hs.count) * pool->height.dilation;
+  return Beside(window, box.ds.first + tap * pool->depth.dilation, h, w);
+}
+
 // A max pool's index of an input place, and the place of an index.
 long IndexOf(const struct Pool* pool, Place place) {
   return (place.d * pool->height.input + place.h) * pool->width.input + place.w;
