@@ -1,5 +1,7 @@
 #include "known_queues.h"
 
+#include "at_exit.h"
+
 namespace tenon::opencl {
 namespace {
 
@@ -34,11 +36,21 @@ void ForgetAbandoned(KnownQueues& known) {
   });
 }
 
+// PoCL compiles a kernel on its own threads, and crashes if its statics are destroyed meanwhile. A
+// host may be holding its own queue back for good, so the wait has an end.
+void LetQueuesFinish() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  KnownQueues& known = Known();
+  const std::scoped_lock lock(known.mutex);
+  for (const auto& [handle, queue] : known.by_handle) queue->WaitUntil(deadline);
+}
+
 }  // namespace
 
 Status FindQueue(const TenonQueue& named, std::shared_ptr<Queue>* queue) {
   Device* device = nullptr;
   TENON_SDK_RETURN_IF_ERROR(Device::Find(named.device_index, &device));
+  RunAtExit<LetQueuesFinish>();
   KnownQueues& known = Known();
   const std::scoped_lock lock(known.mutex);
   auto* handle = static_cast<cl_command_queue>(named.handle);

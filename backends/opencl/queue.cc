@@ -1,5 +1,7 @@
 #include "queue.h"
 
+#include <thread>
+
 namespace tenon::opencl {
 namespace {
 
@@ -121,6 +123,17 @@ Status Queue::Synchronize() {
   Status fault = TakeFault();
   TENON_SDK_RETURN_IF_ERROR(Check(clFinish(handle()), "finish the queue's work"));
   return fault;
+}
+
+void Queue::WaitUntil(std::chrono::steady_clock::time_point deadline) const {
+  cl_event marker = nullptr;
+  if (clEnqueueMarkerWithWaitList(handle(), 0, nullptr, &marker) != CL_SUCCESS) return;
+  const OwnedEvent owner(marker);
+  clFlush(handle());
+  while (Info<cl_int>(clGetEventInfo, marker, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 }  // namespace tenon::opencl

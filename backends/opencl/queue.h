@@ -1,6 +1,7 @@
 // An in-order command queue, and the bad data that its kernels have met.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,7 @@
 
 namespace tenon::opencl {
 
-// Only Write, Read and Synchronize wait for the device.
+// Write and Read wait for the device; launches, Zero, Copy and Follow do not.
 class Queue {
  public:
   Queue(Device& device, OwnedQueue handle) : device_(device), handle_(std::move(handle)) {}
@@ -46,6 +47,8 @@ class Queue {
   // Returns, once, the first bad data since the last time. It waits only if there may be some.
   Status TakeFault();
   Status Synchronize();
+  // Waits for the work that is here now, or gives up.
+  void WaitUntil(std::chrono::steady_clock::time_point deadline) const;
 
  private:
   Status Submit(cl_int enqueued, std::string_view action) const;

@@ -43,8 +43,8 @@ struct Runtime {
   static Status Download(const TenonQueue& named, TenonBuffer from, void* to, size_t bytes) {
     std::shared_ptr<Queue> queue;
     TENON_SDK_RETURN_IF_ERROR(FindQueue(named, &queue));
-    TENON_SDK_RETURN_IF_ERROR(queue->TakeFault());
-    return queue->Read(from, to, bytes);
+    TENON_SDK_RETURN_IF_ERROR(queue->Read(from, to, bytes));
+    return queue->TakeFault();
   }
 
   static Status Copy(const TenonQueue& named, const sdk::Tensor& from, const sdk::Tensor& to) {

@@ -105,6 +105,14 @@ def test_an_unusable_queue_is_refused():
         tenon.add(x, x, queue=unordered.queue)
 
 
+def test_a_large_launch_covers_every_element():
+    x = np.random.default_rng(0).integers(0, 1 << 20, (1, 2100, 2001), np.int32)
+    on_device = on(FIRST, x)
+    assert_array_equal(fetch(tenon.subtract(on_device, 1)), x - 1)
+    # Here a work-group's part is longer than the shortest.
+    assert_array_equal(fetch(tenon.bincount(on_device)), np.bincount(x.ravel()))
+
+
 def test_running_out_of_memory_is_an_error():
     size = 1 << 20
     column, row = on(FIRST, np.zeros((size, 1))), on(FIRST, np.zeros(size))

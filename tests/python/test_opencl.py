@@ -74,8 +74,10 @@ print(queries.value > 0, "opencl:0" in tenon.devices(), queries.value > 0)
 
 
 def test_the_process_may_exit_while_the_driver_compiles(tmp_path):
-    script = "print(tenon.add(tenon.from_dlpack(numpy.arange(9)).to('opencl:0'), 1).shape)"
-    assert python(script, POCL_CACHE_DIR=str(tmp_path)) == "(9,)\n"
+    """PoCL writes a kernel's library when it has compiled it."""
+    script = "tenon.add(tenon.from_dlpack(numpy.arange(9)).to('opencl:0'), 1)"
+    python(script, POCL_CACHE_DIR=str(tmp_path))
+    assert list(tmp_path.rglob("Map.so"))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@
 #define TENON_OPENCL_ARGUMENTS_H_
 
 // NOLINTBEGIN(modernize-*, performance-enum-size): this is C too.
-#ifdef __OPENCL_VERSION__
+#ifndef __cplusplus
 typedef long Word;
 #else
 #include <cstdint>
@@ -173,7 +173,7 @@ struct Bins {
   Word edge_stride;
 };
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 }  // namespace tenon::opencl
 #endif
 // NOLINTEND(modernize-*, performance-enum-size)
