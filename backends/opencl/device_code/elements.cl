@@ -4,9 +4,9 @@
 #define ELEMENT(Type) (((__global Type*)(memory + elements.start))[index])
 
 #ifdef HAS_FLOAT64
-#define IF_FLOAT64(...) __VA_ARGS__
+#define IF_FLOAT64(code) code
 #else
-#define IF_FLOAT64(...)
+#define IF_FLOAT64(code)
 #endif
 
 #define DEFINE_LOAD(Name, Result)                                                  \
