@@ -22,6 +22,8 @@ constexpr size_t ScratchFootprint(size_t bytes) { return bytes == 0 ? 0 : bytes 
   TENON_SDK_REGISTER_KERNEL(op, ::tenon::opencl::kOpenCl, TENON_ANY_LAYOUT, kernel, __VA_ARGS__)
 
 // A function that reads dtypes from its tensors, as the template that registration asks for.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration.
 #define TENON_OPENCL_FOR_ANY_DTYPE(function) \
   template <typename>                        \
-  constexpr auto& k##function = (function)
+  constexpr auto& k##function = function
+// NOLINTEND(bugprone-macro-parentheses)
