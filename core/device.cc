@@ -63,6 +63,10 @@ DeviceRuntime& internal::RuntimeOf(Device device) {
   return *Kinds().entries[DeviceAccess::Kind(device)].runtime;
 }
 
+bool HandlesAreAddresses(Device device) {
+  return internal::RuntimeOf(device).HandlesAreAddresses();
+}
+
 bool internal::HasRuntime(std::string_view kind) {
   const KindTable& table = Kinds();
   return std::any_of(table.entries.begin(), table.entries.begin() + table.count,

@@ -47,9 +47,15 @@ class DeviceRuntime {
     return work();
   }
 
+  // Whether handles are addresses in one space, so that tensors with different handles may overlap.
+  virtual bool HandlesAreAddresses() const { return false; }
+
   // The DLDeviceType under which this kind's tensors are exchanged, if any.
   virtual std::optional<int> DLPackDeviceType() const { return std::nullopt; }
 };
+
+// See DeviceRuntime::HandlesAreAddresses. The host's are.
+bool HandlesAreAddresses(Device device);
 
 // Adds a kind of device for the life of the process.
 absl::Status RegisterDeviceRuntime(std::string_view kind, std::unique_ptr<DeviceRuntime> runtime);

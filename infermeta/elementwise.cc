@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "tenon/infermeta/internal/checks.h"
 #include "tenon/infermeta/promotion.h"
 
 namespace tenon {
@@ -32,7 +33,8 @@ bool IsFullSize(IntSpan shape, IntSpan output) {
 }
 
 absl::Status InferBinary(InferContext& ctx, TensorMeta* out) {
-  TENON_ASSIGN_OR_RETURN(out->dtype, CommonType(ctx.inputs()[0], ctx.inputs()[1]));
+  TENON_ASSIGN_OR_RETURN(out->dtype,
+                         internal::About("x and y", CommonType(ctx.inputs()[0], ctx.inputs()[1])));
   ctx.set_key_dtype(out->dtype);
   return InferBroadcast(ctx, kBinaryNames, out);
 }
@@ -168,7 +170,7 @@ absl::Status internal::InferShift(InferContext& ctx, const Operand& x, const Ope
 absl::Status internal::InferClamp(InferContext& ctx, const Operand& x, const Operand& min,
                                   const Operand& max, TensorMeta* out) {
   constexpr std::array<std::string_view, 3> kNames{"x", "min", "max"};
-  TENON_ASSIGN_OR_RETURN(out->dtype, CommonType(ctx.inputs()));
+  TENON_ASSIGN_OR_RETURN(out->dtype, About("x, min and max", CommonType(ctx.inputs())));
   ctx.set_key_dtype(out->dtype);
   const std::array<Scalar, 2> extremes = ExtremesOf(out->dtype);
   const auto is_below = [&](const Operand& v) { return v.is_scalar() && v.scalar() < extremes[0]; };
@@ -197,7 +199,7 @@ absl::Status internal::InferWhere(InferContext& ctx, const Operand& condition, c
                             : condition.meta()->dtype != DType::kBool) {
     return InvalidArgument("condition is ", condition, ", but must be bool");
   }
-  TENON_ASSIGN_OR_RETURN(out->dtype, CommonType(x, y));
+  TENON_ASSIGN_OR_RETURN(out->dtype, About("x and y", CommonType(x, y)));
   ctx.set_key_dtype(out->dtype);
   TENON_RETURN_IF_ERROR(CheckFits("x", x, out->dtype));
   TENON_RETURN_IF_ERROR(CheckFits("y", y, out->dtype));

@@ -73,7 +73,8 @@ absl::Status internal::InferHistogramByEdges(InferContext& /*ctx*/, const Tensor
     return InvalidArgument("edges has shape ", ToString(edges.shape),
                            ", but must be a list of 2 to ", kMaxBins + 1, " values");
   }
-  TENON_ASSIGN_OR_RETURN(const DType common, PromoteTypes(x.dtype, edges.dtype));
+  TENON_ASSIGN_OR_RETURN(const DType common,
+                         About("x and edges", PromoteTypes(x.dtype, edges.dtype)));
   comparison->dtype = IsHalf(common) ? DType::kFloat32 : common;
   return InferCounts(x, weight, count == kUnknownDim ? count : count - 1, density, batch_dims,
                      counts);

@@ -210,7 +210,7 @@ bool Try(const Op& op, Random& random) {
   const absl::Status status =
       CallInto(op, call.inputs, pointers, call.attributes, {.allocator = &allocator});
 
-  if (!metas.ok()) EXPECT_EQ(status, metas.status());
+  EXPECT_TRUE(metas.ok() || status == metas.status()) << status;
   if (!status.ok()) {
     const bool is_vast = metas.ok() && absl::IsResourceExhausted(status);
     EXPECT_TRUE(is_vast || (absl::IsInvalidArgument(status) && NamesItsCause(op, status.message())))

@@ -49,6 +49,7 @@ class HostRuntime final : public DeviceRuntime {
  public:
   int DeviceCount() const override { return 1; }
   Allocator& allocator() override { return allocator_; }
+  bool HandlesAreAddresses() const override { return true; }
   std::optional<int> DLPackDeviceType() const override { return kDLCPU; }
 
   absl::Status Upload(const Queue& /*queue*/, const void* from, Buffer to, size_t bytes) override {

@@ -17,6 +17,7 @@ char* Address(TenonBuffer buffer) { return static_cast<char*>(buffer.handle) + b
 
 struct ToyRuntime {
   static constexpr const char* kKind = "toy";
+  static constexpr bool kHandlesAreAddresses = true;
 
   static int DeviceCount() { return 2; }
 

@@ -22,4 +22,9 @@ inline bool MayMatch(IntSpan a, IntSpan b) {
   return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return x == y || x < 0 || y < 0; });
 }
 
+// Names the inputs that have no common type.
+inline absl::StatusOr<DType> About(std::string_view inputs, absl::StatusOr<DType> common) {
+  return common.ok() ? common : InvalidArgument(inputs, ": ", common.status().message());
+}
+
 }  // namespace tenon::internal

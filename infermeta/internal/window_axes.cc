@@ -166,8 +166,8 @@ absl::Status ResolveAxes(IntSpan sizes, const AdaptiveRequest& request,
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t output = outputs[i % outputs.size()];
     if (sizes[i] == 0 || output == 0 || int128(sizes[i]) * output > kMaxSpan) {
-      return InvalidArgument("the input is ", ToString(sizes), " and output_size is ",
-                             ToString(outputs),
+      return InvalidArgument("x's spatial sizes are ", ToString(sizes),
+                             " and the pooled ones (output_size) are ", ToString(outputs),
                              ", but along each axis their product must be from 1 to 2^60");
     }
     const bool known = sizes[i] != kUnknownDim && output != kUnknownDim;

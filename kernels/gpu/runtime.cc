@@ -19,6 +19,7 @@ class CudaRuntime final : public DeviceRuntime {
  public:
   int DeviceCount() const override { return CountDevices(); }
   Allocator& allocator() override { return allocator_; }
+  bool HandlesAreAddresses() const override { return true; }
   std::optional<int> DLPackDeviceType() const override { return kDLCUDA; }
 
   absl::Status Upload(const Queue& queue, const void* from, Buffer to, size_t bytes) override {

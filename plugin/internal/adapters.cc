@@ -53,6 +53,8 @@ class CRuntime final : public DeviceRuntime {
 
   Allocator& allocator() override { return *allocator_; }
 
+  bool HandlesAreAddresses() const override { return table_.handles_are_addresses; }
+
   std::optional<int> DLPackDeviceType() const override {
     return table_.dlpack_device_type != 0 ? std::optional(table_.dlpack_device_type) : std::nullopt;
   }

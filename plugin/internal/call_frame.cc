@@ -66,9 +66,10 @@ CallFrame::CallFrame(const Op& declared, absl::Span<const Operand> operands,
   outputs = outputs_.pointers.data();
 }
 
-CallFrame::CallFrame(const KernelContext& ctx, GeometryKind geometry)
+CallFrame::CallFrame(const KernelContext& ctx, TenonDType key, GeometryKind geometry)
     : CallFrame(ctx.op(), ctx.inputs(), ctx.attributes(), /*with_data=*/true) {
   kernel_ = &ctx;
+  key_dtype = key;
   queue = internal::ToC(ctx.device_context().queue());
   for (size_t i = 0; i < output_count; ++i) {
     if (ctx.output(i)->defined()) ShowOutput(i, internal::ToC(*ctx.output(i)));

@@ -14,7 +14,7 @@ GeometryKind GeometryCalled(std::string_view name);
 // It allocates nothing for a built-in op.
 class CallFrame : public TenonCall {
  public:
-  CallFrame(const KernelContext& ctx, GeometryKind geometry);
+  CallFrame(const KernelContext& ctx, TenonDType key, GeometryKind geometry);
   CallFrame(const Op& declared, InferContext& ctx);
   CallFrame(const CallFrame&) = delete;
   CallFrame& operator=(const CallFrame&) = delete;

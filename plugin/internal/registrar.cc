@@ -90,13 +90,13 @@ absl::StatusOr<KernelFamily> FamilyOf(const TenonKernel& kernel) {
                       .location = {kept->file.c_str(), kernel.line},
                       .overrides = kernel.overrides};
   const auto run = [kernel, kept, geometry](const KernelContext& ctx) {
-    const CallFrame call(ctx, geometry);
+    const CallFrame call(ctx, kernel.dtype, geometry);
     return ToStatus(kernel.run(kernel.state, &call));
   };
   family.kernels.push_back({dtype, {run, signature}});
   if (kernel.scratch_bytes != nullptr) {
     const auto bytes = [kernel, geometry](const KernelContext& ctx) {
-      const CallFrame call(ctx, geometry);
+      const CallFrame call(ctx, kernel.dtype, geometry);
       return kernel.scratch_bytes(kernel.state, &call);
     };
     family.scratch_bytes = {bytes, signature};

@@ -11,6 +11,7 @@
 //
 //     // Each of these is optional.
 //     static constexpr int kDLPackDeviceType = 12;
+//     static constexpr bool kHandlesAreAddresses = true;
 //     Status Copy(const TenonQueue&, const Tensor& from, const Tensor& to);
 //     void* CurrentQueue(int device_index);
 //     Status CreateQueue(int device_index, void** handle);
@@ -57,6 +58,9 @@ class RuntimeDescription {
     runtime.device_count = [](void*) noexcept -> int32_t { return Self().DeviceCount(); };
     if constexpr (requires { Runtime::kDLPackDeviceType; }) {
       runtime.dlpack_device_type = Runtime::kDLPackDeviceType;
+    }
+    if constexpr (requires { Runtime::kHandlesAreAddresses; }) {
+      runtime.handles_are_addresses = Runtime::kHandlesAreAddresses;
     }
     DescribeCopies(runtime);
     DescribeQueues(runtime);

@@ -60,6 +60,21 @@ TEST_F(FrozenV1, GetsEachGeometry) {
               HasSubstr("declined: bins 1 4 -3 5 2 0 0 -1 8;"));
 }
 
+TEST_F(FrozenV1, TensorsOverlapOnlyOnOneHandle) {
+  const auto on = [&](uintptr_t handle, DType dtype) {
+    return Must(
+        Tensor::Borrow({std::bit_cast<void*>(handle)}, {{1, 100}, dtype, kContiguous, device_}));
+  };
+  const auto pool_into = [&](uintptr_t handle) {
+    Tensor values = on(16, DType::kFloat32);
+    Tensor indices = on(handle, DType::kInt64);
+    return CallInto("max_pool1d_with_indices", {on(8, DType::kFloat32)}, {&values, &indices},
+                    {{"kernel_size", 1}});
+  };
+  EXPECT_TRUE(Refused(pool_into(16), "share memory"));
+  EXPECT_TRUE(Fails(pool_into(24), absl::StatusCode::kUnimplemented, {"no kernel takes"}));
+}
+
 TEST_F(FrozenV1, CopiesOnTheDeviceOrElseThroughTheHost) {
   for (const DType dtype : {DType::kFloat64, DType::kInt16}) {
     const Tensor x = OnDevice({6}, dtype);

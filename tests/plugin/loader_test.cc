@@ -73,10 +73,10 @@ TEST(Loader, RefusesWhatIsNotAWholeLibrary) {
   ASSERT_EQ(mkfifo((folder / "pipe.so").c_str(), 0600), 0);
   EXPECT_TRUE(Refused(LoadPlugin((folder / "pipe.so").string()), "not a regular file"));
 
-  std::string head(3000, '\0');
+  std::string head(900, '\0');
   std::ifstream(kRunningSum).read(head.data(), std::ssize(head));
   std::ofstream(folder / "short.so") << head;
-  EXPECT_TRUE(Refused(LoadPlugin((folder / "short.so").string()), "cut short, at 3000 bytes"));
+  EXPECT_TRUE(Refused(LoadPlugin((folder / "short.so").string()), "cut short, at 900 bytes"));
 }
 
 TEST(Loader, NeverLooksInTheWorkingDirectory) {

@@ -129,7 +129,11 @@ def test_any_byte_but_zero_is_a_true_condition(kernels):
         ("where", [np.uint8([1]), 1, 2], "condition is uint8[1], but must be bool"),
         ("where", [1, np.ones(1), 2], "condition is 1, but must be bool"),
         ("where", [True, np.int8([1]), 128], "y is 128, but an integer scalar must fit"),
-        ("where", [True, np.int8([1]), np.uint64([1])], "the operands are int8 and uint64"),
+        (
+            "where",
+            [True, np.int8([1]), np.uint64([1])],
+            "x and y: the operands are int8 and uint64",
+        ),
         ("where", [np.ones(2, bool), 1, np.ones(3)], "condition is [2] and y is [3]"),
         ("clamp", [np.ones(2), None, np.ones(3)], "x is [2] and max is [3]"),
         ("clamp", [np.uint8([1]), 256], "min is 256, but the result must fit uint8"),

@@ -266,7 +266,7 @@ def test_known_values(op, x, y, expected, backend):
             np.uint64([1]),
             np.int8([1]),
             {},
-            "the operands are uint64 and int8, but no integer",
+            "x and y: the operands are uint64 and int8, but no integer",
         ),
         (
             "bitwise_or",

@@ -235,7 +235,8 @@ typedef struct TenonBinRule {
 typedef struct TenonCall {
   size_t struct_size;
   const char* op;
-  TenonQueue queue;  // For kernels.
+  TenonQueue queue;  // For kernels, as is the next.
+  TenonDType key_dtype;
   size_t input_count;
   const TenonOperand* const* inputs;
   size_t attribute_count;
@@ -307,6 +308,8 @@ typedef struct TenonDeviceRuntime {
   size_t struct_size;
   const char* kind;            // Its devices are named "kind:0", "kind:1" and so on.
   int32_t dlpack_device_type;  // The DLDeviceType that its tensors are exchanged under, or 0.
+  // Whether handles are addresses in one space, so that tensors with different ones may overlap.
+  bool handles_are_addresses;
   const TenonAllocator* allocator;
   void* state;
   int32_t (*device_count)(void* state);

@@ -112,6 +112,7 @@ static size_t EchoScratch(UNUSED void* state, const TenonCall* call) {
 
 static TenonError* Echo(UNUSED void* state, const TenonCall* call) {
   REQUIRE(call->struct_size >= sizeof *call && call->input_count == 3 && call->output_count == 1);
+  REQUIRE(call->key_dtype == TENON_INT8);
   REQUIRE(call->attribute_count == 10 && call->queue.handle == &events[1]);
   REQUIRE(call->inputs[2]->tensor == NULL && call->inputs[2]->scalar == NULL);
   const TenonTensor* x = call->inputs[0]->tensor;
@@ -213,9 +214,10 @@ static TenonError* Load(const TenonApi* given, TenonRegistrar* registrar) {
   TRY(ActAsHost());
 
   const TenonAllocator allocator = {sizeof allocator, Allocate, Deallocate, NULL};
-  const TenonDeviceRuntime runtime = {
-      sizeof runtime, "frozen", 12,           &allocator,  events,       CountDevices, Upload,
-      Download,       Copy,     CurrentQueue, CreateQueue, DestroyQueue, Synchronize,  Order};
+  const TenonDeviceRuntime runtime = {sizeof runtime, "frozen",    12,           false,
+                                      &allocator,     events,      CountDevices, Upload,
+                                      Download,       Copy,        CurrentQueue, CreateQueue,
+                                      DestroyQueue,   Synchronize, Order};
   api->add_device_runtime(registrar, &runtime);
 
   const char* echo =

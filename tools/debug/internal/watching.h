@@ -29,7 +29,7 @@ ScopedTrace::Hook OnHostsCalls(Watch watch) {
 inline bool WasOverwritten(const Operand& input, const TraceEvent& event) {
   const Tensor* tensor = input.tensor();
   return tensor != nullptr && std::ranges::any_of(event.outputs, [&](const Tensor* out) {
-           return out->device() == tensor->device() && tenon::internal::MayOverlap(*tensor, *out);
+           return tenon::internal::MayOverlap(*tensor, *out);
          });
 }
 
