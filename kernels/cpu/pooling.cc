@@ -9,41 +9,18 @@
 namespace tenon::internal {
 namespace {
 
-template <Reduction kReduction, bool kWithIndices = false>
-struct EveryTap {
-  // Calls `use(plan, runner)`.
-  static auto Planned(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
-                      const Tensor& pooled, const auto& use) {
-    const WindowPlan plan(window, pooled.dtype(), EitherIsChannelsLast(unpooled, pooled),
-                          kReduction, kWithIndices);
-    return use(plan, TileRunner(ctx, plan, std::max(BytesOf(unpooled), BytesOf(pooled))));
-  }
+// Whether channels-last windows that may overlap are still best read whole.
+bool SuitsDirectLoop(const PoolWindow& window, DType dtype) {
+  const auto& [depth, height, width] = window.axes;
+  const bool fills_vectors = window.channels % 16 == 0 || window.channels >= 64;
+  const bool is_small = depth.kernel == 1 && height.kernel <= 3 && width.kernel <= 3;
+  // One axis at a time can write a large output past the cache.
+  const bool shrinks = window.output_plane() <= window.input_plane() / 3;
+  const int64_t bytes = window.batch * window.channels * window.input_plane() * SizeOf(dtype);
+  return SizeOf(dtype) >= 4 && fills_vectors && is_small && (shrinks || bytes <= kCachedBytes);
+}
 
-  static size_t Scratch(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
-                        const Tensor& pooled) {
-    return Planned(ctx, window, unpooled, pooled, [](const WindowPlan&, const auto& runner) {
-      return ScratchFootprint(runner.scratch_bytes());
-    });
-  }
-
-  static absl::Status Run(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
-                          const Tensor& pooled, int64_t* indices = nullptr) {
-    const WindowData data{const_cast<void*>(unpooled.data()), const_cast<void*>(pooled.data()),
-                          indices};
-    return Planned(ctx, window, unpooled, pooled, [&](const WindowPlan& plan, const auto& runner) {
-      return runner.Run([&](std::byte* scratch, int64_t begin, int64_t end) {
-        WindowTiles(plan, data, scratch, begin, end);
-      });
-    });
-  }
-};
-
-using Max = EveryTap<Reduction::kMax>;
-using MaxWithIndices = EveryTap<Reduction::kMax, /*kWithIndices=*/true>;
-using Average = EveryTap<Reduction::kAverage>;
-using Spread = EveryTap<Reduction::kSpread>;
-
-// Whether one axis at a time is the quicker way. It is wherever windows overlap.
+// Whether one axis at a time is the quicker way. It mostly is where windows overlap.
 bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool averages) {
   if (std::ranges::any_of(window.axes, &WindowAxis::uneven)) return false;
   // Its sums are kept in float32 throughout, and a longer one would drift.
@@ -56,6 +33,7 @@ bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool
   };
   const WindowAxis& width = window.axes[2];
   if (channels_last) {
+    if (SuitsDirectLoop(window, dtype)) return false;
     // It also compares narrow dtypes without widening them.
     return std::ranges::any_of(window.axes, overlaps) || window.channels < 8 ||
            (!averages && SizeOf(dtype) < 4);
@@ -64,41 +42,70 @@ bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool
   // needs several planes to fill its vectors, unless the windows are wide.
   if (width.output < 4) return !averages && width.kernel < 64 && window.output_plane() == 1;
   const bool few_planes = window.batch * window.channels < 4 && width.kernel < 16;
-  return width.stride <= 2 || few_planes || (width.kernel > 4 * width.stride && !averages);
+  return width.stride <= 2 || SeparablePlan::Halvings(width) != 0 || few_planes ||
+         (width.kernel > 4 * width.stride && !averages);
 }
 
-template <class EveryTapWay, bool kAverages>
+template <Reduction kReduction, bool kWithIndices = false>
+struct Pooling {
+  static constexpr bool kAverages = kReduction == Reduction::kAverage;
+  static constexpr bool kMaySeparate = kReduction != Reduction::kSpread && !kWithIndices;
+
+  // Calls `use(plan, runner)`.
+  static auto Planned(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
+                      const Tensor& pooled, const auto& use) {
+    const int64_t bytes = std::max(BytesOf(unpooled), BytesOf(pooled));
+    const bool channels_last = EitherIsChannelsLast(unpooled, pooled);
+    if (kMaySeparate && IsSeparable(window, pooled.dtype(), channels_last, kAverages)) {
+      const SeparablePlan plan(window, pooled.dtype(), channels_last, kAverages);
+      return use(plan, TileRunner(ctx, plan, bytes));
+    }
+    const WindowPlan plan(window, pooled.dtype(), channels_last, kReduction, kWithIndices);
+    return use(plan, TileRunner(ctx, plan, bytes));
+  }
+
+  static size_t Scratch(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
+                        const Tensor& pooled) {
+    return Planned(ctx, window, unpooled, pooled, [](const auto& /*plan*/, const auto& runner) {
+      return ScratchFootprint(runner.scratch_bytes());
+    });
+  }
+
+  static absl::Status Run(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
+                          const Tensor& pooled, int64_t* indices = nullptr) {
+    const WindowData data{const_cast<void*>(unpooled.data()), const_cast<void*>(pooled.data()),
+                          indices};
+    return Planned(ctx, window, unpooled, pooled,
+                   [&]<class Plan>(const Plan& plan, const auto& runner) {
+                     return runner.Run([&](std::byte* scratch, int64_t begin, int64_t end) {
+                       if constexpr (std::is_same_v<Plan, SeparablePlan>) {
+                         SeparableTiles(plan, data.unpooled, data.pooled, scratch, begin, end);
+                       } else {
+                         WindowTiles(plan, data, scratch, begin, end);
+                       }
+                     });
+                   });
+  }
+};
+
+template <Reduction kReduction>
 struct Forward {
   static size_t Scratch(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
                         Tensor* values) {
-    const bool channels_last = EitherIsChannelsLast(x, *values);
-    if (!IsSeparable(window, x.dtype(), channels_last, kAverages))
-      return EveryTapWay::Scratch(ctx, window, x, *values);
-    const SeparablePlan plan(window, x.dtype(), channels_last, kAverages);
-    return ScratchFootprint(TileRunner(ctx, plan, BytesOf(x)).scratch_bytes());
-  }
-
-  static absl::Status Run(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
-                          Tensor* values) {
-    const bool channels_last = EitherIsChannelsLast(x, *values);
-    if (!IsSeparable(window, x.dtype(), channels_last, kAverages))
-      return EveryTapWay::Run(ctx, window, x, *values);
-    const SeparablePlan plan(window, x.dtype(), channels_last, kAverages);
-    return TileRunner(ctx, plan, BytesOf(x))
-        .Run([&](std::byte* scratch, int64_t begin, int64_t end) {
-          SeparableTiles(plan, x.data(), values->mutable_data(), scratch, begin, end);
-        });
+    return Pooling<kReduction>::Scratch(ctx, window, x, *values);
   }
 
   template <typename T>
   static absl::Status Kernel(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
                              Tensor* values) {
-    return Run(ctx, x, window, values);
+    return Pooling<kReduction>::Run(ctx, window, x, *values);
   }
 };
 
-using MaxPool = Forward<Max, /*kAverages=*/false>;
-using AvgPool = Forward<Average, /*kAverages=*/true>;
+using MaxPool = Forward<Reduction::kMax>;
+using AvgPool = Forward<Reduction::kAverage>;
+using MaxWithIndices = Pooling<Reduction::kMax, /*kWithIndices=*/true>;
+using Spread = Pooling<Reduction::kSpread>;
 
 size_t WithIndicesScratch(const CpuContext& ctx, const Tensor& x, const PoolWindow& window,
                           Tensor* values, Tensor* /*indices*/) {

@@ -1,7 +1,6 @@
 #include "tenon/kernels/cpu/internal/separable_simd.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "tenon/kernels/cpu/internal/targets.h"
 
@@ -9,99 +8,11 @@
 #define HWY_TARGET_INCLUDE "tenon/kernels/cpu/internal/separable_simd.cc"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "tenon/kernels/cpu/internal/lanes-inl.h"
+#include "tenon/kernels/cpu/internal/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
 namespace {
-
-// How memory maps to keys and back. `Stored` is a vector of it.
-template <typename T>
-struct Plain {
-  using Stored = hn::ScalableTag<T>;
-  template <class V>
-  static HWY_INLINE V ToKeys(V v) {
-    return v;
-  }
-  template <class V>
-  static HWY_INLINE V FromKeys(V v, V /*divisor*/) {
-    return v;
-  }
-};
-
-// Negative halves have their magnitude flipped, and all move down until -inf is the lowest key:
-// the negative NaNs below it wrap round to the top, above the positive ones.
-template <typename Half>
-struct OrderedHalves {
-  using Stored = hn::ScalableTag<int16_t>;
-  using V = hn::Vec<Stored>;
-  static HWY_INLINE V Nans() {
-    return hn::Set(Stored(), std::is_same_v<Half, Float16> ? 0x03FF : 0x007F);
-  }
-  static HWY_INLINE V Flip(V v) {
-    return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), hn::Set(Stored(), 0x7FFF)));
-  }
-  static HWY_INLINE V ToKeys(V v) { return hn::Sub(Flip(v), Nans()); }
-  static HWY_INLINE V FromKeys(V v, V /*divisor*/) { return Flip(hn::Add(v, Nans())); }
-};
-
-template <typename T>
-struct Averaged {
-  static constexpr bool kIsHalf = IsHalf(kDTypeOf<T>);
-  using Stored = std::conditional_t<kIsHalf, HalfBits, ComputeTag<T>>;
-  using V = hn::Vec<ComputeTag<T>>;
-  static HWY_INLINE V ToKeys(hn::Vec<Stored> v) {
-    if constexpr (kIsHalf) {
-      return WidenHalves<T>(v);
-    } else {
-      return v;
-    }
-  }
-  static HWY_INLINE hn::Vec<Stored> FromKeys(V v, V divisor) {
-    if constexpr (kIsHalf) {
-      return NarrowHalves<T>(hn::Div(v, divisor));
-    } else {
-      return hn::Div(v, divisor);
-    }
-  }
-};
-
-template <typename Key>
-struct Maximum {
-  using Lane = Key;
-  using V = hn::Vec<hn::ScalableTag<Lane>>;
-  using Limits = std::numeric_limits<Lane>;
-  static constexpr Lane kNeutral = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-
-  static HWY_INLINE V Of(V a, V b) { return OrNaNOf(hn::Max(a, b), a, b); }
-
-  static HWY_INLINE V Of(V a, V b, V c) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
-    // x86's maximum returns its second operand if either is NaN, so `c` needs no test.
-    return OrNaNOf(hn::Max(hn::Max(a, b), c), a, b);
-#else
-    return Of(Of(a, b), c);
-#endif
-  }
-
-  static HWY_INLINE V OrNaNOf(V result, V a, V b) {
-    if constexpr (hwy::IsFloat<Lane>()) {
-      return hn::Or(result, hn::VecFromMask(hn::DFromV<V>(), hn::IsEitherNaN(a, b)));
-    } else {
-      return result;
-    }
-  }
-};
-
-template <typename Key>
-struct Sum {
-  using Lane = Key;
-  using V = hn::Vec<hn::ScalableTag<Lane>>;
-  static constexpr Lane kNeutral = 0;
-
-  static HWY_INLINE V Of(V a, V b) { return hn::Add(a, b); }
-  static HWY_INLINE V Of(V a, V b, V c) { return hn::Add(hn::Add(a, b), c); }
-};
 
 // kTaps is 0 for any number of taps.
 template <class Reduce, class In, class Out, int kStride, int kTaps>
@@ -120,8 +31,15 @@ class Pass {
     if constexpr (kStride == 1 && kTaps > 1 && sizeof(To) == sizeof(Lane)) {
       if (pass.streams) return taps.Stream(pass);
     }
+    const int64_t last = count - kLanes;
+    if (last <= kLanes) {
+      return ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
+        FetchAhead(fetches_input ? static_cast<const void*>(from) : to);
+        taps.Store(taps.Result(from), to);
+        if (last != 0) taps.Store(taps.Result(from + kStride * last), to + last);
+      });
+    }
     ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
-      const int64_t last = count - kLanes;
       int64_t i = 0;
       const From* newest = from + (taps.count_ - 1) * taps.step_;
       for (; i + kLine <= last; i += kLine) {
@@ -145,6 +63,28 @@ class Pass {
         result = Reduce::Of(result, In::ToKeys(tap));
       }
       hn::StoreN(Out::FromKeys(result, taps.divisor_), typename Out::Stored(), to, pass.count);
+    });
+  }
+
+  static HWY_NOINLINE void RunMasked(const AxisPass& pass, const TapMasks& masks) {
+    const Pass taps(pass);
+    const auto* const table = static_cast<const Lane*>(masks.table);
+    const int64_t period = masks.period;
+    const int64_t pitch = masks.pitch;
+    const int64_t last = pass.count - kLanes;
+    const Lane* const last_masks = table + last % period;
+    const auto store = [&](const From* from, const Lane* mask, To* to) HWY_ATTR {
+      const V divisors = hn::LoadU(D(), mask + (kTaps != 0 ? kTaps : taps.count_) * pitch);
+      hn::StoreU(Out::FromKeys(taps.Masked(from, mask, pitch), divisors), typename Out::Stored(),
+                 to);
+    };
+    ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
+      for (int64_t i = 0, phase = 0; i < last; i += kLanes) {
+        FetchAhead(to + i);
+        store(from + i, table + phase, to + i);
+        phase = phase + kLanes == period ? 0 : phase + kLanes;
+      }
+      store(from + last, last_masks, to + last);
     });
   }
 
@@ -188,6 +128,19 @@ class Pass {
     return result;
   }
 
+  HWY_INLINE V Masked(const From* from, const Lane* masks, int64_t pitch) const {
+    const auto tap = [&](int64_t t) HWY_ATTR {
+      const V mask = hn::LoadU(D(), masks + t * pitch);
+      if constexpr (Reduce::kNeutral == 0) return hn::And(mask, Tap(from, t));
+      return hn::IfVecThenElse(mask, Tap(from, t), hn::Set(D(), Reduce::kNeutral));
+    };
+    // Three taps are centred, so the middle one is never outside.
+    if constexpr (kTaps == 3) return Reduce::Of(tap(0), Tap(from, 1), tap(2));
+    V result = tap(0);
+    for (int64_t t = 1; t < count_; ++t) result = Reduce::Of(result, tap(t));
+    return result;
+  }
+
   HWY_INLINE V Result(const From* from) const {
     if constexpr (kStride == 2) {
       return hn::ConcatEven(D(), Reduced(from + kLanes), Reduced(from));
@@ -227,6 +180,13 @@ void RunPass(const AxisPass& pass) {
   Pass<Reduce, In, Out, kStride, 0>::Run(pass);
 }
 
+template <class Reduce, class In, class Out>
+void RunMaskedPass(const AxisPass& pass, const TapMasks& masks) {
+  if (pass.taps == 3 && masks.is_centred)
+    return Pass<Reduce, In, Out, 1, 3>::RunMasked(pass, masks);
+  Pass<Reduce, In, Out, 1, 0>::RunMasked(pass, masks);
+}
+
 template <class Reduce>
 void FillNeutral(const AxisPass& pass) {
   for (int64_t row = 0; row < pass.rows.times; ++row) {
@@ -245,20 +205,12 @@ constexpr PassLoops kLoops{
     .even_keys_to_keys = RunPass<Reduce, Keys, Keys, 2>,
     .even_keys_to_values = RunPass<Reduce, Keys, Values, 2>,
     .fill_neutral = FillNeutral<Reduce>,
+    .masked_keys_to_values = RunMaskedPass<Reduce, Keys, Values>,
 };
 
 const PassLoops* FindLoops(DType dtype, bool sums) {
-  return VisitDType(dtype, [sums]<typename T>() {
-    using Lane = hn::TFromD<ComputeTag<T>>;
-    if constexpr (IsFloating(kDTypeOf<T>)) {
-      if (sums) return &kLoops<Sum<Lane>, Averaged<T>>;
-    }
-    if constexpr (IsHalf(kDTypeOf<T>)) {
-      return &kLoops<Maximum<int16_t>, OrderedHalves<T>>;
-    } else {
-      return &kLoops<Maximum<Lane>, Plain<Lane>>;
-    }
-  });
+  return VisitReducer(dtype, sums,
+                      []<class Reduce, class Values>() { return &kLoops<Reduce, Values>; });
 }
 
 }  // namespace

@@ -34,6 +34,16 @@ struct AxisPass {
   bool streams = false;
 };
 
+// Lets a pass run over many rows as one, by masking the taps that fall in a neighbouring row.
+struct TapMasks {
+  // Lines of keys, `pitch` apart. There is one for each tap, with every bit set where the tap
+  // counts, and then one of divisors. Each goes on for a vector past `period`.
+  const void* table;
+  int64_t period;  // Whole rows, and whole vectors.
+  int64_t pitch;
+  bool is_centred;  // Whether the middle tap lies where the output does.
+};
+
 // Between passes the half types are held as keys: floats for a sum, and for a maximum integers that
 // order as the values do, with NaN highest. For the other dtypes a key is the value.
 struct PassLoops {
@@ -49,6 +59,8 @@ struct PassLoops {
   Loop even_keys_to_values;
   // Writes the key that changes no result to `count` elements of each row. Nothing is read.
   Loop fill_neutral;
+  // For runs of at least a vector.
+  void (*masked_keys_to_values)(const AxisPass& pass, const TapMasks& masks);
 };
 
 const PassLoops& FindPassLoops(DType dtype, bool sums);

@@ -1,5 +1,6 @@
 #include "tenon/kernels/cpu/internal/separable_tile.h"
 
+#include <cstring>
 #include <utility>
 
 #include "tenon/kernels/cpu/internal/window_runs.h"
@@ -7,19 +8,23 @@
 namespace tenon::internal {
 namespace {
 
+using Across = SeparablePlan::Across;
+
 // More taps than this across a padded row are first merged in passes of three.
-constexpr int64_t kMostDirectTaps = 6;
+constexpr int64_t kMostUnmergedTaps = 6;
 
 // Joins rows that follow each other on both sides into one, so short rows fill whole vectors.
-void RunJoined(PassLoops::Loop loop, AxisPass pass) {
+AxisPass Joined(AxisPass pass) {
   for (int level = 0; level < 2; ++level) {
     const AxisPass::Repeat rows = pass.rows;
     if (rows.times != 1 && (rows.from_step != pass.count || rows.to_step != pass.count)) break;
     pass.count *= rows.times;
     pass.rows = std::exchange(pass.planes, {});
   }
-  loop(pass);
+  return pass;
 }
+
+void RunJoined(PassLoops::Loop loop, const AxisPass& pass) { loop(Joined(pass)); }
 
 class TileWorker {
  public:
@@ -28,36 +33,40 @@ class TileWorker {
         loops_(plan.loops),
         x_(static_cast<const std::byte*>(x)),
         values_(static_cast<std::byte*>(values)),
-        depth_buffer_(scratch),
-        rows_buffer_(At(scratch, plan.depth_buffer)),
+        masks_(scratch),
+        depth_buffer_(At(masks_, plan.mask_table)),
+        rows_buffer_(At(depth_buffer_, plan.depth_buffer)),
         in_row_(plan.width.input * plan.pixel),
         in_slice_(plan.height.input * in_row_),
         out_row_(plan.width.output * plan.pixel),
         out_slice_(plan.height.output * out_row_),
         divisor_(Divisor()),
         corrects_columns_(plan.averages && HasUnusualWindows(plan.width)),
-        streams_(Streams()) {}
+        streams_(Streams()) {
+    if (plan.across == Across::kMasked) WriteMasks();
+  }
 
   ~TileWorker() {
     if (streams_) FinishStreaming();
   }
 
-  void Pool(Range planes, int64_t slice, Range rows, Range columns) {
-    planes_ = planes;
+  void Pool(Range planes, Range slices, Range rows, Range columns) {
+    sheets_ = planes.size() * slices.size();
     rows_ = rows;
     columns_ = columns;
     read_columns_ = InputsOf(plan_.width, columns);
-    lead_ = plan_.pads_rows ? (read_columns_.begin - plan_.width.Start(columns.begin)) * plan_.pixel
-                            : 0;
-    if (plan_.pads_rows) PadRows();
-    PoolHeight(PoolDepth(slice), Correction(plan_.depth, slice));
+    if (plan_.across == Across::kPadded) PadRows();
+    PoolHeight(PoolDepth(planes.begin, slices));
 
-    const int64_t first = (planes.begin * plan_.depth.output + slice) * out_slice_;
+    const int64_t first = (planes.begin * plan_.depth.output + slices.begin) * out_slice_;
     std::byte* out = ValueAt(values_, first + rows.begin * out_row_ + columns.begin * plan_.pixel);
-    if (plan_.pads_rows) {
-      PoolPaddedWidth(out);
-    } else {
-      PoolClippedWidth(out);
+    switch (plan_.across) {
+      case Across::kClipped:
+        return PoolClippedWidth(out);
+      case Across::kPadded:
+        return PoolPaddedWidth(out);
+      case Across::kMasked:
+        return PoolMaskedWidth(out);
     }
   }
 
@@ -67,6 +76,7 @@ class TileWorker {
     const std::byte* data;
     int64_t first_row;
     int64_t pitch;
+    int64_t sheet_pitch;
     bool are_keys;
     bool has_room;  // Whether a vector may be read past the end of a short row.
   };
@@ -121,43 +131,83 @@ class TileWorker {
   }
 
   int64_t read_count() const { return read_columns_.size() * plan_.pixel; }
-  int64_t row_count() const { return planes_.size() * rows_.size(); }
+  int64_t row_count() const { return sheets_ * rows_.size(); }
+  int64_t sheet_pitch() const { return rows_.size() * plan_.row_pitch + plan_.sheet_gap; }
+
+  void WriteMasks() const {
+    const WindowAxis& axis = plan_.width;
+    const int64_t pixel = plan_.pixel;
+    const int64_t size = loops_.key_size;
+    for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+      const int64_t shift = axis.pad_begin - tap * axis.dilation;
+      const int64_t begin = std::clamp<int64_t>(shift, 0, axis.input) * pixel;
+      const int64_t end = std::clamp<int64_t>(axis.input + shift, 0, axis.input) * pixel;
+      std::byte* line = At(masks_, tap * plan_.mask_pitch);
+      std::memset(line, 0, in_row_ * size);
+      std::memset(At(line, begin), 0xFF, (end - begin) * size);
+    }
+    for (int64_t column = 0; plan_.averages && column < axis.output; ++column) {
+      std::byte* first = At(masks_, axis.kernel * plan_.mask_pitch + column * pixel);
+      const double divisor = corrects_columns_ ? divisor_ / Correction(axis, column) : divisor_;
+      if (size == sizeof(float)) {
+        std::fill_n(reinterpret_cast<float*>(first), pixel, static_cast<float>(divisor));
+      } else {
+        std::fill_n(reinterpret_cast<double*>(first), pixel, divisor);
+      }
+    }
+    for (int64_t i = 0; i < axis.kernel + (plan_.averages ? 1 : 0); ++i) {
+      std::byte* line = At(masks_, i * plan_.mask_pitch);
+      for (int64_t done = in_row_; done < plan_.mask_pitch; done *= 2)
+        std::memcpy(At(line, done), line, std::min(done, plan_.mask_pitch - done) * size);
+    }
+  }
 
   // The padding outlasts a tile, so it is written only when it moves.
   void PadRows() {
+    lead_ = (read_columns_.begin - plan_.width.Start(columns_.begin)) * plan_.pixel;
     const int64_t data_end = lead_ + read_count();
     const int64_t end = SeparablePlan::Span(plan_.width, columns_.size()) * plan_.pixel;
     const std::array shape{lead_, data_end, end};
     if (std::exchange(padded_for_, shape) == shape) return;
-    const AxisPass::Repeat rows{plan_.tile_planes * plan_.tile_rows, 0, plan_.row_pitch};
+    const AxisPass::Repeat rows{plan_.tile_planes * plan_.tile_slices * plan_.tile_rows, 0,
+                                plan_.row_pitch};
     loops_.fill_neutral({.from = nullptr, .to = rows_buffer_, .count = lead_, .rows = rows});
     loops_.fill_neutral(
         {.from = nullptr, .to = At(rows_buffer_, data_end), .count = end - data_end, .rows = rows});
   }
 
-  Rows PoolDepth(int64_t slice) const {
-    const WindowAxis::Taps taps = plan_.depth.TapsOf(slice);
+  Rows PoolDepth(int64_t plane, Range slices) const {
+    const WindowAxis& axis = plan_.depth;
     const Range read_rows = InputsOf(plan_.height, rows_);
-    const int64_t first_slice = planes_.begin * plan_.depth.input + taps.first;
-    const std::byte* from = ValueAt(x_, first_slice * in_slice_ + read_rows.begin * in_row_ +
-                                            read_columns_.begin * plan_.pixel);
-    if (taps.count == 1) {
-      const int64_t slices_after = plan_.planes * plan_.depth.input - first_slice - planes_.size();
-      return {from, read_rows.begin, in_row_, false, slices_after * in_slice_ >= loops_.lanes};
+    const auto corner = [&](int64_t slice) {
+      return ValueAt(x_, (plane * axis.input + slice) * in_slice_ + read_rows.begin * in_row_ +
+                             read_columns_.begin * plan_.pixel);
+    };
+    if (axis.kernel == 1) {
+      const int64_t slice = axis.Start(slices.begin);
+      const int64_t slices_after = (plan_.planes - plane) * axis.input - slice - sheets_;
+      const bool has_room = slices_after * in_slice_ >= loops_.lanes;
+      return {corner(slice), read_rows.begin, in_row_, in_slice_, false, has_room};
     }
-    RunJoined(loops_.values_to_keys, {from,
-                                      depth_buffer_,
-                                      read_count(),
-                                      taps.count,
-                                      plan_.depth.dilation * in_slice_,
-                                      {read_rows.size(), in_row_, read_count()},
-                                      {},
-                                      /*may_spill=*/false,
-                                      /*reads_input=*/true});
-    return {depth_buffer_, read_rows.begin, read_count(), true, true};
+    const int64_t sheet = read_rows.size() * read_count();
+    ForEachRun(axis, slices, {0, axis.input},
+               [&](int64_t slice, int64_t count, WindowAxis::Taps taps) {
+                 std::byte* to = At(depth_buffer_, (slice - slices.begin) * sheet);
+                 RunJoined(loops_.values_to_keys,
+                           {.from = corner(taps.first),
+                            .to = to,
+                            .count = read_count(),
+                            .taps = taps.count,
+                            .tap_step = taps.count > 1 ? axis.dilation * in_slice_ : 0,
+                            .rows = {read_rows.size(), in_row_, read_count()},
+                            .planes = {count, count > 1 ? axis.stride * in_slice_ : 0, sheet},
+                            .reads_input = true});
+                 Scale(to, count * sheet, {}, Correction(axis, slice));
+               });
+    return {depth_buffer_, read_rows.begin, read_count(), sheet, true, true};
   }
 
-  void PoolHeight(const Rows& source, double correction) const {
+  void PoolHeight(const Rows& source) const {
     const int64_t size = source.are_keys ? loops_.key_size : plan_.element_size;
     const WindowAxis& axis = plan_.height;
     const int64_t pitch = plan_.row_pitch;
@@ -170,15 +220,27 @@ class TileWorker {
                      taps.count,
                      taps.count > 1 ? axis.dilation * source.pitch : 0,
                      {count, count > 1 ? axis.stride * source.pitch : 0, pitch},
-                     {planes_.size(), in_slice_, rows_.size() * pitch},
+                     {sheets_, source.sheet_pitch, sheet_pitch()},
                      source.has_room,
                      /*reads_input=*/!source.are_keys});
-          const double factor = correction * Correction(axis, row);
+          const double factor = Correction(axis, row);
           for (int64_t i = row - rows_.begin; factor != 1 && i < row - rows_.begin + count; ++i) {
-            Scale(At(rows_buffer_, i * pitch + lead_), read_count(),
-                  {planes_.size(), 0, rows_.size() * pitch}, factor);
+            Scale(At(rows_buffer_, i * pitch + lead_), read_count(), {sheets_, 0, sheet_pitch()},
+                  factor);
           }
         });
+  }
+
+  void PoolMaskedWidth(std::byte* out) const {
+    const WindowAxis& axis = plan_.width;
+    loops_.masked_keys_to_values(
+        Joined({.from = At(rows_buffer_, -axis.pad_begin * plan_.pixel),
+                .to = out,
+                .count = rows_.size() * out_row_,
+                .taps = axis.kernel,
+                .tap_step = axis.dilation * plan_.pixel,
+                .rows = {sheets_, sheet_pitch(), out_slice_}}),
+        {masks_, plan_.mask_period, plan_.mask_pitch, 2 * axis.pad_begin + 1 == axis.extent()});
   }
 
   void PoolClippedWidth(std::byte* out) const {
@@ -201,24 +263,39 @@ class TileWorker {
                });
   }
 
+  // The first buffer keeps its padding, so later passes alternate between the other two.
+  std::byte* FreeBuffer(const AxisPass& pass) const {
+    std::byte* second = At(rows_buffer_, plan_.row_buffer);
+    return pass.from != second ? second : At(second, plan_.row_buffer);
+  }
+
+  // Merges neighbouring pairs, which halves the rows, the windows and the stride.
+  void Halve(AxisPass& pass) const {
+    pass.taps /= 2;
+    pass.rows.from_step /= 2;
+    loops_.even_keys_to_keys({.from = pass.from,
+                              .to = FreeBuffer(pass),
+                              .count = row_count() * pass.rows.from_step,
+                              .taps = 2,
+                              .tap_step = 1,
+                              .may_spill = true});
+    pass.from = FreeBuffer(pass);
+  }
+
   // Makes each element the maximum of several taps, until few are left. Since a maximum may see a
-  // value twice, the last step overlaps and any number of taps comes out even. Returns a free
-  // buffer.
-  std::byte* MergeTaps(AxisPass& pass) const {
-    std::byte* target = At(rows_buffer_, plan_.row_buffer);
-    std::byte* spare = At(target, plan_.row_buffer);
-    if (pass.taps <= kMostDirectTaps || plan_.averages) return target;
+  // value twice, the last step overlaps and any number of taps comes out even.
+  void MergeTaps(AxisPass& pass) const {
+    if (pass.taps <= kMostUnmergedTaps || plan_.averages) return;
     const int64_t step = pass.tap_step;
     const auto merge = [&](int64_t taps, int64_t apart, int64_t covered) {
-      const int64_t count = row_count() * plan_.row_pitch - (covered - 1) * step;
+      const int64_t count = row_count() * pass.rows.from_step - (covered - 1) * step;
       loops_.keys_to_keys({.from = pass.from,
-                           .to = target,
+                           .to = FreeBuffer(pass),
                            .count = count,
                            .taps = taps,
                            .tap_step = apart * step,
                            .may_spill = true});
-      pass.from = target;
-      std::swap(target, spare);
+      pass.from = FreeBuffer(pass);
     };
     int64_t covered = 1;
     for (; 3 * covered < pass.taps; covered *= 3) merge(3, covered, 3 * covered);
@@ -228,7 +305,6 @@ class TileWorker {
     }
     pass.tap_step = (pass.taps - covered) * step;
     pass.taps = 2;
-    return target;
   }
 
   void PoolPaddedWidth(std::byte* out) const {
@@ -242,8 +318,11 @@ class TileWorker {
                   axis.dilation * pixel,
                   {row_count(), plan_.row_pitch, out_row_}};
     pass.divisor = divisor_;
-    std::byte* staging = MergeTaps(pass);
-    const bool halves = axis.stride == 2 && pixel == 1;
+    const int halvings = pixel == 1 ? SeparablePlan::Halvings(axis) : 0;
+    for (int i = 0; i < halvings; ++i) Halve(pass);
+    MergeTaps(pass);
+    std::byte* staging = FreeBuffer(pass);
+    const bool halves = axis.stride >> halvings == 2 && pixel == 1;
     const bool flat = axis.stride == 1 || halves;
     if (flat && count >= loops_.lanes && !corrects_columns_) {
       return (halves ? loops_.even_keys_to_values : loops_.keys_to_values)(pass);
@@ -275,6 +354,7 @@ class TileWorker {
   const PassLoops& loops_;
   const std::byte* x_;
   std::byte* values_;
+  std::byte* masks_;
   std::byte* depth_buffer_;
   std::byte* rows_buffer_;
   int64_t in_row_;
@@ -286,7 +366,7 @@ class TileWorker {
   bool streams_;
 
   // The tile in hand.
-  Range planes_{};
+  int64_t sheets_ = 0;
   Range rows_{};
   Range columns_{};
   Range read_columns_{};
@@ -301,9 +381,9 @@ void SeparableTiles(const SeparablePlan& plan, const void* x, void* values, std:
   TileWorker worker(plan, x, values, scratch);
   for (int64_t tile = begin; tile < end; ++tile) {
     const int64_t strip = tile / plan.column_blocks;
-    const int64_t slice = strip / plan.row_blocks;
-    worker.Pool(BlockOf(slice / plan.depth.output, plan.tile_planes, plan.planes),
-                slice % plan.depth.output,
+    const int64_t slab = strip / plan.row_blocks;
+    worker.Pool(BlockOf(slab / plan.slice_blocks, plan.tile_planes, plan.planes),
+                BlockOf(slab % plan.slice_blocks, plan.tile_slices, plan.depth.output),
                 BlockOf(strip % plan.row_blocks, plan.tile_rows, plan.height.output),
                 BlockOf(tile % plan.column_blocks, plan.tile_columns, plan.width.output));
   }

@@ -29,12 +29,7 @@ void JoinWholeRows(PoolWindow& pool) {
   }
 }
 
-// The most input positions that `windows` windows read, and the most windows over `inputs`.
-int64_t MostInputs(const WindowAxis& axis, int64_t windows) {
-  return std::min(axis.input, axis.uneven ? windows * axis.input / axis.output + 2
-                                          : (windows - 1) * axis.stride + axis.extent());
-}
-
+// The most windows over `inputs` positions.
 int64_t MostWindows(const WindowAxis& axis, int64_t inputs) {
   return std::min(axis.output, axis.uneven ? inputs * axis.output / axis.input + 2
                                            : (inputs + axis.extent() - 2) / axis.stride + 1);

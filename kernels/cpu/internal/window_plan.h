@@ -7,6 +7,9 @@
 
 namespace tenon::internal {
 
+// A larger input is unlikely to be in the cache.
+inline constexpr int64_t kCachedBytes = 8 << 20;
+
 // Both layouts are images of channels: a contiguous tensor is one image of N * C channels.
 struct WindowPlan {
   enum class Method : uint8_t {

@@ -34,6 +34,12 @@ inline Range InputsOf(const WindowAxis& axis, Range windows) {
   return {std::max<int64_t>(axis.Start(windows.begin), 0), std::min(end, axis.input)};
 }
 
+// The most input positions that `windows` windows read.
+inline int64_t MostInputs(const WindowAxis& axis, int64_t windows) {
+  return std::min(axis.input, axis.uneven ? windows * axis.input / axis.output + 2
+                                          : (windows - 1) * axis.stride + axis.extent());
+}
+
 // The windows that can read `inputs`. There may be none.
 inline Range WindowsOf(const WindowAxis& axis, Range inputs) {
   return {axis.WindowsOver(inputs.begin).begin, axis.WindowsOver(inputs.end - 1).end};

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "tenon/kernels/cpu/internal/convert_simd.h"
+#include "tenon/kernels/cpu/internal/direct_simd.h"
 
 namespace tenon::internal {
 namespace {
@@ -174,15 +175,22 @@ class TileWorker {
     }
   }
 
+  WindowLoops::Loop LoopFor(int64_t channels) const {
+    if (plan_.method == WindowPlan::Method::kAlongRows) return plan_.loops.along_rows;
+    if (plan_.reduction != Reduction::kSpread && !plan_.has_indices && FitsDirectLoop(plan_.pool)) {
+      const DirectLoop direct = FindDirectLoop(plan_.dtype, plan_.reduction == Reduction::kAverage);
+      // Staged planes give it too few vectors to keep apart.
+      if (channels >= direct.lanes && plan_.unpooled.channel == 1) return direct.run;
+    }
+    return plan_.loops.across_channels;
+  }
+
   // The indices, if any, have the steps of `pooled`.
   void RunWindows(const View& unpooled, const View& pooled, std::byte* indices,
                   int64_t channels) const {
-    const bool along_rows = plan_.method == WindowPlan::Method::kAlongRows;
-    const WindowLoops::Loop loop =
-        along_rows ? plan_.loops.along_rows : plan_.loops.across_channels;
+    const WindowLoops::Loop loop = LoopFor(channels);
     const int64_t divisor = plan_.pool.divisor_override;
     WindowRun run{};
-    constexpr int64_t kCachedBytes = 8 << 20;
     run.fetches_ahead = plan_.method == WindowPlan::Method::kInPlace &&
                         plan_.images * plan_.unpooled.image * SizeOf(plan_.dtype) > kCachedBytes;
     run.channels = {channels, {unpooled.channel_step}, pooled.channel_step};

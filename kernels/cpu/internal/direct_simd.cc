@@ -1,0 +1,174 @@
+#include "tenon/kernels/cpu/internal/direct_simd.h"
+
+#include <algorithm>
+
+#include "tenon/kernels/cpu/internal/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tenon/kernels/cpu/internal/direct_simd.cc"
+#include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include "tenon/kernels/cpu/internal/reducers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::internal::HWY_NAMESPACE {
+namespace {
+
+// Where a window's taps lie, from its first.
+struct Taps {
+  HWY_NOINLINE explicit Taps(const WindowRun& run) {
+    const auto& [depth, height, width] = run.taps;
+    const auto is_fresh = [&](int axis, int64_t tap) {
+      const int64_t stride = run.windows[axis].step.memory;
+      return stride == 0 || (run.taps[axis].count - 1 - tap) * run.taps[axis].step.memory < stride;
+    };
+    for (int64_t d = 0; d < depth.count; ++d) {
+      for (int64_t h = 0; h < height.count; ++h) {
+        const int64_t row = d * depth.step.memory + h * height.step.memory;
+        const bool fetches = run.fetches_ahead && is_fresh(0, d) && is_fresh(1, h);
+        for (int64_t w = 0; w < width.count; ++w) {
+          offsets[count++] = row + w * width.step.memory;
+          if (fetches && is_fresh(2, w)) fresh[fresh_count++] = offsets[count - 1];
+        }
+      }
+    }
+  }
+
+  int64_t count = 0;
+  int64_t fresh_count = 0;
+  std::array<int64_t, kMostDirectTaps> offsets;
+  // Those to fetch ahead of: the ones that no earlier window has read.
+  std::array<int64_t, kMostDirectTaps> fresh;
+};
+
+template <class Reduce, class Values>
+class Direct {
+ public:
+  static constexpr DirectLoop Entry() { return {kLanes, Run}; }
+
+ private:
+  using Stored = Values::Stored;
+  using T = hn::TFromD<Stored>;
+  using V = Reduce::V;
+  static constexpr int64_t kLanes = hn::MaxLanes(Stored());
+
+  static void Run(const WindowRun& run) {
+    const Taps taps(run);
+    const int64_t vectors = run.channels.count / kLanes;
+    if (vectors >= 2 && taps.count == 4) return Unrolled<4>(run, taps);
+    if (vectors >= 2 && taps.count == 9) return Unrolled<9>(run, taps);
+    if (vectors >= 8) return SideBySide<8>(run, taps);
+    if (vectors >= 4) return SideBySide<4>(run, taps);
+    if (vectors >= 2) return SideBySide<2>(run, taps);
+    SideBySide<1>(run, taps);
+  }
+
+  static HWY_INLINE V Load(const T* from) { return Values::ToKeys(hn::LoadU(Stored(), from)); }
+
+  template <class Body>
+  static HWY_INLINE void ForEachWindow(const WindowRun& run, const Body& body) {
+    auto [outer, middle, inner] = run.windows;
+    if (inner.count == 1) std::swap(inner, middle);
+    for (int64_t i = 0; i < outer.count; ++i) {
+      for (int64_t j = 0; j < middle.count; ++j) {
+        const T* x =
+            static_cast<const T*>(run.unpooled) + i * outer.step.memory + j * middle.step.memory;
+        T* out = static_cast<T*>(run.pooled) + i * outer.pooled_step + j * middle.pooled_step;
+        for (int64_t k = 0; k < inner.count; ++k)
+          body(x + k * inner.step.memory, out + k * inner.pooled_step);
+      }
+    }
+  }
+
+  static HWY_INLINE void FetchAround(const Taps& taps, const T* x, const T* out, int64_t count) {
+    for (int64_t i = 0; i < count; i += kLineBytes / sizeof(T)) {
+      for (int64_t t = 0; t < taps.fresh_count; ++t) FetchAhead(x + i + taps.fresh[t], 4096);
+      FetchAhead(out + i);
+    }
+  }
+
+  // Calls `reduce(x, store)` on each kVectors vectors of channels of each window. The last ones
+  // overlap those before.
+  template <int kVectors, class Body>
+  static HWY_INLINE void ForEachBlock(const WindowRun& run, const Taps& taps, const Body& reduce) {
+    constexpr int64_t kBlock = kVectors * kLanes;
+    const int64_t last = run.channels.count - kBlock;
+    const bool fetches = run.fetches_ahead;
+    const V divisor = hn::Set(hn::DFromV<V>(), static_cast<Reduce::Lane>(run.divisor));
+    ForEachWindow(run, [&](const T* x, T* out) HWY_ATTR {
+      for (int64_t c = 0;; c = std::min(c + kBlock, last)) {
+        if (fetches) FetchAround(taps, x + c, out + c, kBlock);
+        reduce(x + c, [&](int64_t vector, V result) HWY_ATTR {
+          hn::StoreU(Values::FromKeys(result, divisor), Stored(), out + c + vector * kLanes);
+        });
+        if (c == last) break;
+      }
+    });
+  }
+
+  // The commonest windows, whose offsets fit in registers.
+  template <int kTaps>
+  static HWY_NOINLINE void Unrolled(const WindowRun& run, const Taps& taps) {
+    std::array<int64_t, kTaps> at;
+    std::copy_n(taps.offsets.begin(), kTaps, at.begin());
+    ForEachBlock<2>(run, taps, [at](const T* first, const auto& store) HWY_ATTR {
+      const auto reduced = [&](const T* x) HWY_ATTR {
+        const auto tap = [&](int t) HWY_ATTR { return Load(t == 0 ? x : x + at[t]); };
+        const auto three = [&](int t)
+                               HWY_ATTR { return Reduce::Of(tap(t), tap(t + 1), tap(t + 2)); };
+        if constexpr (kTaps == 4) {
+          return Reduce::Of(tap(0), tap(1), Reduce::Of(tap(2), tap(3)));
+        } else {
+          return Reduce::Of(three(0), three(3), three(6));
+        }
+      };
+      const V low = reduced(first);
+      const V high = reduced(first + kLanes);
+      store(0, low);
+      store(1, high);
+    });
+  }
+
+  template <int kVectors>
+  static HWY_NOINLINE void SideBySide(const WindowRun& run, const Taps& taps) {
+    const int64_t count = taps.count;
+    ForEachBlock<kVectors>(run, taps, [&](const T* x, const auto& store) HWY_ATTR {
+      std::array<V, kVectors> results;
+#pragma GCC unroll 8
+      for (int64_t v = 0; v < kVectors; ++v) {
+        results[v] =
+            count % 2 != 0 ? Load(x + v * kLanes) : hn::Set(hn::DFromV<V>(), Reduce::kNeutral);
+      }
+      for (int64_t t = count % 2; t < count; t += 2) {
+        const T* a = x + taps.offsets[t];
+        const T* b = x + taps.offsets[t + 1];
+#pragma GCC unroll 8
+        for (int64_t v = 0; v < kVectors; ++v)
+          results[v] = Reduce::Of(Load(a + v * kLanes), Load(b + v * kLanes), results[v]);
+      }
+#pragma GCC unroll 8
+      for (int64_t v = 0; v < kVectors; ++v) store(v, results[v]);
+    });
+  }
+};
+
+DirectLoop FindLoop(DType dtype, bool averages) {
+  return VisitReducer(dtype, averages,
+                      []<class Reduce, class Values>() { return Direct<Reduce, Values>::Entry(); });
+}
+
+}  // namespace
+}  // namespace tenon::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::internal {
+
+HWY_EXPORT(FindLoop);
+
+DirectLoop FindDirectLoop(DType dtype, bool averages) {
+  return TENON_CHOSEN(FindLoop)(dtype, averages);
+}
+
+}  // namespace tenon::internal
+#endif
