@@ -18,9 +18,11 @@ struct ScatterPlan {
 
   int64_t tile_count() const { return Blocks(planes, tile_planes) * bands; }
 
-  int64_t tile_sums() const { return tile_planes * band * input_row * pixel; }
+  int64_t tile_sums() const { return ring != 0 ? ring : tile_planes * band * input_row * pixel; }
   int64_t sum_size() const { return std::max(SizeOf(dtype), SizeOf(DType::kFloat32)); }
-  int64_t worker_bytes() const { return WholeLines((tile_sums() + kScatterBlock) * sum_size()); }
+  int64_t worker_bytes() const {
+    return sums_in_place ? 0 : WholeLines((tile_sums() + kScatterBlock) * sum_size());
+  }
 
   DType dtype;
   int64_t planes;
@@ -32,6 +34,14 @@ struct ScatterPlan {
   int64_t bands;
   int64_t tile_planes;
   bool streams;
+  // Whether the output itself takes the sums. Otherwise they are kept in scratch, and moved.
+  bool sums_in_place;
+  // If not 0, a worker joins its bands of a plane and sweeps them this many rows of windows at a
+  // time. Sums in place are cleared just ahead; the others go round a ring, drained just behind.
+  int64_t sweep = 0;
+  int64_t ring = 0;  // In sums: a power of two, or 0.
+  // Whether to add distant windows in turn. Only whole planes are, which threads do not split.
+  bool reorders;
 };
 
 struct ScatterData {

@@ -9,8 +9,8 @@ namespace tenon::internal {
 
 inline constexpr int64_t kScatterBlock = 512;
 
-// sums[(indices[i] - first) * pixel + offsets[i]] += grad[i], for the indices in
-// [first, first + size). The others are added to the kScatterBlock sums from `spare` on.
+// sums[((indices[i] - first) * pixel + offsets[i] + base) & mask] += grad[i], for the indices in
+// [first, first + size). The others may be added to the kScatterBlock sums from `spare` on.
 struct ScatterBlock {
   const void* grad;
   const int64_t* indices;
@@ -20,7 +20,11 @@ struct ScatterBlock {
   int64_t first;
   int32_t size;
   int32_t pixel;
-  int32_t spare;
+  uint32_t base;
+  uint32_t mask;
+  int32_t spare;  // Past every place in range.
+  bool has_spare_sums;
+  bool may_reorder;
 };
 
 struct ScatterLoops {
