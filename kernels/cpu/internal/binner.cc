@@ -1,5 +1,7 @@
 #include "tenon/kernels/cpu/internal/binner.h"
 
+#include <bit>
+
 namespace tenon::internal {
 
 Binner::Binner(const BinRule& rule, DType dtype) : rule_(rule), loops_(FindHistogramLoops()) {
@@ -35,6 +37,22 @@ void Binner::ChooseForEdges() {
     method_ = floats_suffice ? Method::kFloats : Method::kDoubles;
     if (floats_suffice) input_dtype_ = DType::kFloat32;
   }
+  if (method_ != Method::kOneByOne) ChooseMargin();
+}
+
+// The estimate fills a float's fraction, and its four roundings cost half a last place each. The
+// first edge and the nearest are off by u / 2 each if rounded to float, and otherwise by a few u.
+void Binner::ChooseMargin() {
+  const double magnitude = rule_.edges().magnitude();
+  const double slip =
+      edges_.rounds_to_float ? 2 * Spacing<float>(magnitude) : 16 * Spacing<double>(magnitude);
+  const int bits = 23 - static_cast<int>(std::bit_width(static_cast<uint32_t>(edges_.bins)));
+  if (bits < 0) return;
+  const auto bin = static_cast<double>(1 << bits);
+  const double error = 3 + slip / edges_.step * bin;
+  if (error >= bin / 256) return;
+  edges_.fraction_bits = bits;
+  edges_.margin = std::bit_ceil(static_cast<uint32_t>(error) + 1);
 }
 
 void Binner::ChooseForWholes() {

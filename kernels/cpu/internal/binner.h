@@ -21,6 +21,7 @@ class Binner {
   enum class Method : uint8_t { kFloats, kDoubles, kWholes, kUnits, kOneByOne };
 
   void ChooseForEdges();
+  void ChooseMargin();
   void ChooseForWholes();
 
   const BinRule& rule_;

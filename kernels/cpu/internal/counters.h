@@ -38,7 +38,9 @@ class Counters {
       Clear();
     }
     pending_ += count;
-    const auto table = [this](int turn) { return tables_ + turn % table_count_ * Pitch(slots_); };
+    const auto table = [this](int turn) {
+      return tables_ + (turn & (table_count_ - 1)) * Pitch(slots_);
+    };
     uint32_t* const a = table(0);
     uint32_t* const b = table(1);
     uint32_t* const c = table(2);

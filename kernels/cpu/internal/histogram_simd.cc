@@ -1,5 +1,8 @@
 #include "tenon/kernels/cpu/internal/histogram_simd.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "tenon/kernels/cpu/internal/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -30,8 +33,9 @@ HWY_INLINE hn::Vec<Doubles> EdgesAt(const EdgeGrid& grid, hn::Vec<Doubles> index
 }
 
 // An estimate cannot tell which side of an edge a value is on, but it can tell the nearest edge.
-// That edge is then worked out exactly and compared, so time does not depend on the data.
-void BinFloats(const EdgeGrid& shared, const float* x, int64_t count, int32_t* slots) {
+// That edge is then worked out exactly and compared.
+HWY_NOINLINE void BinExactly(const EdgeGrid& shared, const float* x, int64_t count,
+                             int32_t* slots) {
   const EdgeGrid grid = shared;  // A copy, which stores to `slots` cannot alias.
   const hn::ScalableTag<float> d;
   const hn::RebindToSigned<decltype(d)> di;
@@ -61,7 +65,8 @@ HWY_INLINE void StoreSlots(hn::Vec<Doubles> bins, int32_t* slots) {
   hn::StoreU(hn::DemoteInRangeTo(d, bins), d, slots);
 }
 
-void BinDoubles(const EdgeGrid& shared, const double* x, int64_t count, int32_t* slots) {
+HWY_NOINLINE void BinExactly(const EdgeGrid& shared, const double* x, int64_t count,
+                             int32_t* slots) {
   const EdgeGrid grid = shared;
   const Doubles d;
   const auto first = hn::Set(d, grid.first);
@@ -78,6 +83,59 @@ void BinDoubles(const EdgeGrid& shared, const double* x, int64_t count, int32_t*
     const auto counted = hn::And(hn::Ge(value, first), hn::Le(value, last));
     StoreSlots(hn::IfThenElse(counted, bin, hn::Set(d, grid.bins)), slots + i);
   });
+}
+
+// Most values are far enough from every edge that the estimate alone settles their bin.
+template <typename T>
+void BinReals(const EdgeGrid& grid, const T* x, int64_t count, int32_t* slots) {
+  if (grid.margin == 0) return BinExactly(grid, x, count, slots);
+  const hn::ScalableTag<T> dt;
+  const hn::ScalableTag<float> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  constexpr int kMostDoubts = 16;
+  const int bits = grid.fraction_bits;
+  const uint32_t bin = 1U << bits;
+  const auto first = hn::Set(dt, static_cast<T>(grid.first));
+  const auto per_unit = hn::Set(dt, static_cast<T>(1 / grid.step));
+  // Adding this leaves the place in a float's low bits. NaN and places below 0 give higher bits.
+  const auto shift = hn::Set(d, static_cast<float>(1 << (23 - bits)));
+  const auto origin = hn::Sub(hn::BitCast(du, shift), hn::Set(du, grid.margin));
+  const auto uncounted = hn::Set(du, grid.bins * bin + bin / 2);
+  const auto far_bits = hn::Set(du, bin - 2 * grid.margin);
+  const auto bin_bits = hn::Set(du, bits);
+  // One bit for each vector, so that no branch waits on the data.
+  for (int64_t done = 0; done < count;) {
+    const int64_t vectors = std::min<int64_t>((count - done) / kLanes, 64);
+    uint64_t doubts = 0;
+    for (int64_t i = done; i < done + vectors * kLanes; i += kLanes) {
+      const auto scaled = [&](int64_t lane) HWY_ATTR {
+        return hn::Mul(hn::Sub(hn::LoadU(dt, x + i + lane), first), per_unit);
+      };
+      hn::Vec<decltype(d)> estimate;
+      if constexpr (std::is_same_v<T, float>) {
+        estimate = scaled(0);
+      } else {
+        const hn::Half<decltype(d)> half;
+        estimate =
+            hn::Combine(d, hn::DemoteTo(half, scaled(kLanes / 2)), hn::DemoteTo(half, scaled(0)));
+      }
+      const auto place =
+          hn::Min(hn::Sub(hn::BitCast(du, hn::Add(estimate, shift)), origin), uncounted);
+      hn::StoreU(hn::Shr(place, bin_bits), du, reinterpret_cast<uint32_t*>(slots + i));
+      // The first edge itself is common, and is in no doubt: below it the estimate is at most -0.
+      const auto near = hn::AndNot(hn::Eq(hn::BitCast(du, estimate), hn::Zero(du)),
+                                   hn::Eq(hn::And(place, far_bits), hn::Zero(du)));
+      doubts = 2 * doubts + (hn::AllFalse(du, near) ? 0 : 1);
+    }
+    if (vectors == 0 || std::popcount(doubts) > kMostDoubts)
+      return BinExactly(grid, x + done, count - done, slots + done);
+    done += vectors * kLanes;
+    for (; doubts != 0; doubts &= doubts - 1) {
+      const int64_t i = done - (std::countr_zero(doubts) + 1) * kLanes;
+      BinExactly(grid, x + i, kLanes, slots + i);
+    }
+  }
 }
 
 // offset * bins is exact in a double. The added half keeps the quotient at least 1 / (2 * span)
@@ -158,7 +216,7 @@ void WidenRange(const void* data, int64_t count, void* range_data) {
   range[1] = hn::ReduceMax(d, hn::Max(high, other_high));
 }
 
-constexpr HistogramLoops kLoops{BinFloats, BinDoubles, BinWholes, BinUnits};
+constexpr HistogramLoops kLoops{BinReals<float>, BinReals<double>, BinWholes, BinUnits};
 
 const HistogramLoops* BinLoops() { return &kLoops; }
 

@@ -15,6 +15,11 @@ struct EdgeGrid {
   double first;  // The outer edges, as rounded.
   double last;
   bool rounds_to_float;
+  // A value's place among the bins is first estimated with this many bits after the point. Only
+  // within `margin` last places of an edge, a power of two, need that edge be worked out. A margin
+  // of 0 means that too many values would be so near.
+  int32_t fraction_bits = 0;
+  uint32_t margin = 0;
 };
 
 // Whole bounds whose span times the number of bins is below 2^50. Values are int64 or uint64 bits,
