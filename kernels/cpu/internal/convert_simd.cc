@@ -1,6 +1,8 @@
 // Converting and transposing blocks.
 #include "tenon/kernels/cpu/internal/convert_simd.h"
 
+#include <cstring>
+
 #include "tenon/core/convert.h"
 #include "tenon/kernels/cpu/internal/targets.h"
 
@@ -58,6 +60,47 @@ void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, 
   for (; i < count; ++i) out[i * to_step] = Convert<To>(in[i * from_step]);
 }
 
+// `from` may hold any type of T's size.
+template <typename T>
+HWY_INLINE T LoadBits(const T* from) {
+  T bits;
+  std::memcpy(&bits, from, sizeof(T));
+  return bits;
+}
+
+// Moves bits. Small steps are loaded whole and thinned out, short of the last element's gap.
+template <typename T>
+void MoveRun(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count) {
+  if (from_step == 1 && to_step == 1) {
+    std::memmove(to, from, count * sizeof(T));
+    return;
+  }
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  const auto* in = static_cast<const T*>(from);
+  auto* out = static_cast<T*>(to);
+  int64_t i = 0;
+  const auto in_vectors = [&](int64_t step, const auto& load) HWY_ATTR {
+    if (from_step != step || to_step != 1) return;
+    for (; i + kLanes < count; i += kLanes) hn::StoreU(load(in + i * step), d, out + i);
+  };
+  const auto evens = [d](const T* x) HWY_ATTR {
+    return hn::ConcatEven(d, hn::LoadU(d, x + kLanes), hn::LoadU(d, x));
+  };
+  in_vectors(-1, [d](const T* x) HWY_ATTR { return hn::Reverse(d, hn::LoadU(d, x + 1 - kLanes)); });
+  in_vectors(0, [d](const T* x) HWY_ATTR { return hn::Set(d, LoadBits(x)); });
+  in_vectors(2, evens);
+  in_vectors(3, [d](const T* x) HWY_ATTR {
+    std::array<hn::Vec<decltype(d)>, 3> lines;
+    hn::LoadInterleaved3(d, x, lines[0], lines[1], lines[2]);
+    return lines[0];
+  });
+  in_vectors(
+      4, [&](const T* x) HWY_ATTR { return hn::ConcatEven(d, evens(x + 2 * kLanes), evens(x)); });
+#pragma GCC unroll 4
+  for (; i < count; ++i) std::memmove(out + i * to_step, in + i * from_step, sizeof(T));
+}
+
 template <typename From, typename To>
 RunConverter FindConverter() {
   constexpr auto kIsNarrowFloat = [](DType t) { return IsFloating(t) && SizeOf(t) <= 4; };
@@ -67,6 +110,8 @@ RunConverter FindConverter() {
                 ((kIsNarrowFloat(kFrom) && SizeOf(kTo) <= 4 && kTo != DType::kUInt32) ||
                  (IsInteger(kFrom) && SizeOf(kFrom) <= 2 && kIsNarrowFloat(kTo)))) {
     return ConvertRun<From, To>;
+  } else if constexpr (kFrom == kTo && kFrom != DType::kBool) {
+    return MoveRun<hwy::UnsignedFromSize<sizeof(From)>>;
   } else {
     return FindRunConverter(kFrom, kTo);
   }
@@ -122,16 +167,63 @@ HWY_INLINE void TransposeLine(D d, const T* from, int64_t column_step, T* to, in
   }
 }
 
+// Makes one vector of each of kLines dense lines, `step` apart, into pixels of that many elements.
+template <int kLines, class D, typename T>
+HWY_INLINE void Pack(D d, const T* from, int64_t step, T* to) {
+  const auto line = [&](int64_t k) HWY_ATTR { return hn::LoadU(d, from + k * step); };
+  if constexpr (kLines == 2) hn::StoreInterleaved2(line(0), line(1), d, to);
+  if constexpr (kLines == 3) hn::StoreInterleaved3(line(0), line(1), line(2), d, to);
+  if constexpr (kLines == 4) hn::StoreInterleaved4(line(0), line(1), line(2), line(3), d, to);
+}
+
+template <int kLines, class D, typename T>
+HWY_INLINE void Unpack(D d, const T* from, T* to, int64_t step) {
+  std::array<hn::Vec<D>, kLines> v;
+  if constexpr (kLines == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
+  if constexpr (kLines == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+  if constexpr (kLines == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < kLines; ++k) hn::StoreU(v[k], d, to + k * step);
+}
+
+// Of `length` pixels. The last vector overlaps the one before.
+template <int kLines, bool kPacks, typename T>
+void Interleave(const T* from, T* to, int64_t step, int64_t length) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  for (int64_t next = 0; next < length; next += kLanes) {
+    const int64_t i = std::min(next, length - kLanes);
+    if constexpr (kPacks) {
+      Pack<kLines>(d, from + i, step, to + kLines * i);
+    } else {
+      Unpack<kLines>(d, from + kLines * i, to + i, step);
+    }
+  }
+}
+
+template <bool kPacks, typename T>
+bool InterleaveFew(int64_t lines, const T* from, T* to, int64_t step, int64_t length) {
+  if (lines < 2 || lines > 4 || length * int64_t{sizeof(T)} < kVectorBytes) return false;
+  constexpr std::array kByLines{Interleave<2, kPacks, T>, Interleave<3, kPacks, T>,
+                                Interleave<4, kPacks, T>};
+  kByLines[lines - 2](from, to, step, length);
+  return true;
+}
+
 template <typename T, size_t kBytes = 32>
 bool Transpose(const void* from, int64_t column_step, void* to, int64_t row_step, int64_t rows,
                int64_t columns) {
   const hn::CappedTag<T, kBytes / sizeof(T)> d;
   constexpr int64_t kRows = 16 / sizeof(T);
   constexpr int64_t kColumns = hn::MaxLanes(d);
-  if (rows < kRows || columns < kRows) return false;
-  if (columns < kColumns) return Transpose<T, 16>(from, column_step, to, row_step, rows, columns);
   const auto* source = static_cast<const T*>(from);
   auto* target = static_cast<T*>(to);
+  if (row_step == columns && InterleaveFew<true>(columns, source, target, column_step, rows))
+    return true;
+  if (column_step == rows && InterleaveFew<false>(rows, source, target, row_step, columns))
+    return true;
+  if (rows < kRows || columns < kRows) return false;
+  if (columns < kColumns) return Transpose<T, 16>(from, column_step, to, row_step, rows, columns);
   // The inner loop follows the lines that lie further apart, so that few are open at once.
   if (std::abs(row_step) > std::abs(column_step)) {
     for (int64_t next = 0; next < rows; next += kRows) {

@@ -5,6 +5,7 @@
 
 #include "tenon/core/internal/loop_nest.h"
 #include "tenon/kernels/cpu/internal/convert_simd.h"
+#include "tenon/kernels/cpu/internal/gathered_call.h"
 #include "tenon/kernels/cpu/internal/memory.h"
 
 namespace tenon::internal {
@@ -15,7 +16,7 @@ constexpr int64_t kBlockBytes = 8192;
 constexpr int64_t kManyRows = 64;
 constexpr int64_t kTransposedColumns = 64;
 // A tile with nothing staged is only a unit of work for threads.
-constexpr int64_t kUnstagedTile = 1 << 16;
+constexpr int64_t kUnstagedTile = 1 << 14;
 constexpr int64_t kBytesPerWorker = 128 << 10;
 constexpr int64_t kStreamingRowBytes = 4096;
 
@@ -34,27 +35,6 @@ class Element {
 
  private:
   alignas(uint64_t) std::array<std::byte, sizeof(uint64_t)> bytes_;
-};
-
-// One operand, or the output, as the tiles see it.
-struct Plane {
-  const std::byte* At(int64_t offset) const {
-    return static_cast<const std::byte*>(data) + offset * SizeOf(dtype);
-  }
-
-  RowInput AsInput(const void* first) const {
-    if (is_scalar) return {first, RowInput::Form::kScalar};
-    return {first, steps.column == 0 ? RowInput::Form::kOnePerRow : RowInput::Form::kDense,
-            steps.row};
-  }
-
-  const void* data;
-  DType dtype;
-  DType loop_dtype;  // What the loop reads or writes.
-  BlockSteps steps = {};
-  bool is_scalar = false;
-  // Whether the loop works on a block in its place.
-  bool staged = false;
 };
 
 // Brings tiles of one operand into a block of the loop's dtype.
@@ -115,7 +95,9 @@ class TiledCall {
       stages |= plane.staged;
     }
     const int64_t tile = stages ? kBlockBytes / widest : kUnstagedTile;
-    columns_ = std::min(columns_, transposed && !one_run_ ? kTransposedColumns : tile);
+    const int64_t transposed_columns = std::max(
+        kTransposedColumns, tile / nest_[1].size / kTransposedColumns * kTransposedColumns);
+    columns_ = std::min(columns_, transposed && !one_run_ ? transposed_columns : tile);
     rows_ = tile / columns_;
     // Whole cache lines, so that every joined run starts as well aligned as the first.
     const int64_t row_bytes = columns_ * SizeOf(planes_[0].loop_dtype);
@@ -206,7 +188,9 @@ void RunElementwise(const CpuContext& ctx, RowLoop loop,
 
   std::array<Plane, kInputs + 1> planes{Plane{run.out, out->dtype(), result}};
   std::array<const Tensor*, kInputs + 1> tensors{out};
-  bool streams = moved_bytes > kStreamingBytes;
+  // An output that is a small part of the traffic, as a comparison's is, gains nothing by it.
+  bool streams =
+      moved_bytes > kStreamingBytes && 6 * out->numel() * SizeOf(out->dtype()) > moved_bytes;
   for (size_t i = 0; i < kInputs; ++i) {
     const Tensor* tensor = tensors[i + 1] = inputs[i].operand.tensor();
     planes[i + 1] = {run.inputs[i].data,
@@ -216,8 +200,10 @@ void RunElementwise(const CpuContext& ctx, RowLoop loop,
                      /*is_scalar=*/tensor == nullptr};
     streams &= run.inputs[i].data != run.out;  // In place, the lines are in the cache already.
   }
-  TiledCall(loop, streams, planes, LoopNest(out->shape(), tensors))
-      .Run(ctx, ctx.WorkersFor(moved_bytes, kBytesPerWorker));
+  const LoopNest nest(out->shape(), tensors);
+  const int workers = ctx.WorkersFor(moved_bytes, kBytesPerWorker);
+  if (RunGathered(ctx, workers, loop, planes, nest)) return;
+  TiledCall(loop, streams, planes, nest).Run(ctx, workers);
 }
 
 template void RunElementwise(const CpuContext&, RowLoop, const std::array<LoopInput, 2>&, DType,

@@ -21,14 +21,24 @@ class Source {
 
   HWY_INLINE Source(const RowInput& input, int64_t row)
       : data_(static_cast<const T*>(input.data) + row * input.row_step),
+        row_step_(input.row_step),
+        form_(input.form),
         is_dense_(input.form == RowInput::Form::kDense) {
     if (is_dense_) return;
     const bool is_scalar = input.form == RowInput::Form::kScalar;
     value_ = is_scalar ? *static_cast<const Lane*>(input.data) : Element(0);
   }
 
-  HWY_INLINE bool is_dense() const { return is_dense_; }
   HWY_INLINE void set_dense(bool is_dense) { is_dense_ = is_dense; }
+
+  HWY_INLINE void NextRow() {
+    data_ += row_step_;
+    if (!is_dense_ && row_step_ != 0) value_ = Element(0);
+  }
+
+  HWY_INLINE RowInput From(int64_t index) const {
+    return {is_dense_ ? data_ + index : data_, form_};
+  }
 
   HWY_INLINE Lane At(int64_t index) const { return is_dense_ ? Element(index) : value_; }
 
@@ -63,6 +73,8 @@ class Source {
   }
 
   const T* data_;
+  int64_t row_step_;
+  RowInput::Form form_;
   bool is_dense_;
   Lane value_ = {};
 };
@@ -89,17 +101,48 @@ class Loop {
         y_(run.inputs[1], row),
         z_(kBinary ? RowInput{nullptr, RowInput::Form::kDense} : run.inputs[2], row) {}
 
-  static void Run(const RowRun& shared) {
-    const RowRun run = shared;  // A copy, which stores to `out` cannot alias.
+  static void Run(const RowRun& run) {
+    if (run.count >= kStep && run.count < 32 * kStep && !run.streams) return RunUnaligned(run);
     for (int64_t row = 0; row < run.rows; ++row) {
       const Loop loop(run, row);
       Out* out = static_cast<Out*>(run.out) + row * run.out_row_step;
       if (run.count < kStep) {
         loop.RunElements(out, run.count);
       } else {
-        loop.RunVectors(reinterpret_cast<uint8_t*>(out), run.count, run.streams);
+        loop.RunAligned(out, run.count, run.streams);
       }
     }
+  }
+
+  // The commonest forms become constants, so that their loops test nothing.
+  static HWY_NOINLINE void RunUnaligned(const RowRun& run) {
+    const auto is_dense = [&](int i) { return run.inputs[i].form == RowInput::Form::kDense; };
+    if (!is_dense(0)) return Rows(run, false, is_dense(1));
+    if (is_dense(1)) return Rows(run, true, true);
+    Rows(run, true, false);
+  }
+
+  static HWY_INLINE void Rows(const RowRun& run, bool x_is_dense, bool y_is_dense) {
+    Loop loop(run, 0);
+    loop.x_.set_dense(x_is_dense);
+    loop.y_.set_dense(y_is_dense);
+    const int64_t last = run.count - kStep;
+    const int64_t out_row_step = run.out_row_step;
+    Out* out = static_cast<Out*>(run.out);
+    for (int64_t rows = run.rows;; out += out_row_step) {
+      // A ragged end overlaps the rest. It is computed first, as `out` may be an operand.
+      const auto tail = loop.Step(last);
+      for (int64_t i = 0; i < last; i += kStep) Store(loop.Step(i), out + i);
+      Store(tail, out + last);
+      if (--rows == 0) break;
+      loop.x_.NextRow();
+      loop.y_.NextRow();
+      if constexpr (!kBinary) loop.z_.NextRow();
+    }
+  }
+
+  static HWY_INLINE void Store(hn::Vec<Bytes> bytes, Out* to) {
+    hn::StoreU(bytes, Bytes(), reinterpret_cast<uint8_t*>(to));
   }
 
   HWY_INLINE void RunElements(Out* out, int64_t count) const {
@@ -112,44 +155,27 @@ class Loop {
     }
   }
 
-  HWY_INLINE void RunVectors(uint8_t* out, int64_t count, bool streams) const {
+  // For a row of many vectors, whose stores should not straddle cache lines.
+  HWY_INLINE void RunAligned(Out* out, int64_t count, bool streams) const {
     const int64_t last = count - kStep;
-    const bool aligns = streams || count >= 32 * kStep;
-    const int64_t first =
-        aligns ? -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(Out) : 0;
-    // Ragged ends overlap the middle. They are computed first, as `out` may be an operand.
+    const int64_t first = -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(Out);
+    const int64_t end = first + (count - first) / kStep * kStep;
     const auto tail = Step(last);
-    const auto head = first != 0 ? Step(0) : tail;
-    int64_t i = first;
-    for (; streams && i <= last; i += kStep) {
+    const auto head = Step(0);
+    for (int64_t i = first; streams && i < end; i += kStep) {
       x_.Fetch(i, kStep);
       y_.Fetch(i, kStep);
       if constexpr (!kBinary) z_.Fetch(i, kStep);
-      hn::Stream(Step(i), Bytes(), out + i * sizeof(Out));
+      hn::Stream(Step(i), Bytes(), reinterpret_cast<uint8_t*>(out + i));
     }
-    if (!x_.is_dense()) {
-      i = Store(out, i, last);
-    } else if (y_.is_dense()) {
-      i = Assuming(true).Store(out, i, last);
-    } else {
-      i = Assuming(false).Store(out, i, last);
+    if (!streams) {
+      RunUnaligned({{x_.From(first), y_.From(first), z_.From(kBinary ? 0 : first)},
+                    out + first,
+                    end - first});
     }
     // An ordinary store to a line that was just streamed has to fetch it back, so none is wasted.
-    if (first != 0) hn::StoreU(head, Bytes(), out);
-    if (i != count) hn::StoreU(tail, Bytes(), out + last * sizeof(Out));
-  }
-
-  // The same loop with its forms as constants, so that the commonest ones test nothing.
-  HWY_INLINE Loop Assuming(bool y_is_dense) const {
-    Loop loop = *this;
-    loop.x_.set_dense(true);
-    loop.y_.set_dense(y_is_dense);
-    return loop;
-  }
-
-  HWY_INLINE int64_t Store(uint8_t* out, int64_t i, int64_t end) const {
-    for (; i < end; i += kStep) hn::StoreU(Step(i), Bytes(), out + i * sizeof(Out));
-    return i;
+    if (first != 0) Store(head, out);
+    if (end != count) Store(tail, out + last);
   }
 
   HWY_INLINE auto Compute(int64_t i) const {
