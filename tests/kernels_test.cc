@@ -90,6 +90,46 @@ TEST_P(CpuKernels, MaxPool) {
   }
 }
 
+TEST_P(CpuKernels, AverageAndGradientOfAMaximum) {
+  const CallOptions reference{.backend = "reference"};
+  for (int round = 0; round < 120; ++round) {
+    const bool is_large = round % 6 == 0;
+    const Dims shape = is_large ? Dims{1, Pick({1, 3}), 131, Pick({67, 90})}
+                                : Dims{2, Pick({3, 16, 21, 67}), Pick({7, 12}), Pick({7, 9, 35})};
+    const int64_t kernel = Pick({2, 3, 3, 4, 5});
+    const int64_t stride = Pick({1, 1, 2, 4});
+    const IntList padding{kernel / 2, kernel / 2, (kernel - 1) / 2, (kernel - 1) / 2};
+    const DType dtype = round % 4 < 2 ? DType::kFloat32 : DType::kBFloat16;
+    const Tensor x = Random(shape, dtype, static_cast<Layout>(Pick({0, 1})));
+    SCOPED_TRACE(absl::StrCat(x.meta().ToString(), " kernel ", kernel, " stride ", stride));
+    const std::vector<NamedAttribute> window{
+        {"kernel_size", kernel}, {"stride", stride}, {"padding", padding}};
+    // The sums are of small whole numbers, so their order makes no difference.
+    ASSERT_EQ(Values(Must(Call("avg_pool2d", {x}, window, exact_))[0]),
+              Values(Must(Call("avg_pool2d", {x}, window, reference))[0]));
+    const auto pooled = Must(Call("max_pool2d_with_indices", {x}, window, exact_));
+    const std::vector<Operand> inputs{pooled[0], x, pooled[1]};
+    ASSERT_EQ(Values(Must(Call("max_pool2d_backward", inputs, window, exact_))[0]),
+              Values(Must(Call("max_pool2d_backward", inputs, window, reference))[0]));
+  }
+}
+
+TEST_P(CpuKernels, ElementwiseOnViews) {
+  for (int round = 0; round < 200; ++round) {
+    const Dims shape{Pick({1, 50}), Pick({1, 2, 3, 4}), Pick({2, 3, 32, 33, 70})};
+    const int64_t step = Pick({1, 2, 3, 4});
+    const int64_t count = shape[0] * shape[1] * shape[2];
+    const Tensor memory = Random({(count - 1) * step + 1}, PickNumeric());
+    const int64_t plane = shape[1] * shape[2] * step;
+    const std::array strides{Dims{plane, shape[2] * step, step}, Dims{plane, step, shape[1] * step},
+                             Dims{plane, 0, step}};
+    const Tensor view = Must(memory.View(shape, strides[Pick({0, 1, 2})]));
+    const Tensor x = Random(shape, memory.dtype());
+    ASSERT_EQ(Values(Must(Add(x, view, {}, exact_))),
+              Values(Must(Add(x, view, {}, {.backend = "reference"}))));
+  }
+}
+
 TEST_P(CpuKernels, Elementwise) {
   for (int round = 0; round < 400; ++round) {
     const int64_t rows = Pick({1, 2, 30});
@@ -123,6 +163,63 @@ TEST_P(CpuKernels, Histogram) {
     for (const double value : Values(x)) ++expected[rule.BinOf(static_cast<int>(value))];
     expected.pop_back();
     ASSERT_EQ(Values(Must(Histogram(x, attrs, exact_))), expected);
+  }
+}
+
+class CountingPool final : public ThreadPool {
+ public:
+  int NumThreads() const override { return 4; }
+  void Run(int count, absl::FunctionRef<void(int)> task) override {
+    ++runs;
+    for (int i = 0; i < count; ++i) task(i);
+  }
+
+  int runs = 0;
+};
+
+TEST(CpuKernelThreads, OnlyALargeCallIsSharedEvenWithOnePlane) {
+  const std::vector<NamedAttribute> window{{"kernel_size", 3}, {"stride", 1}};
+  for (const int64_t side : {40, 400}) {
+    const Tensor x = Iota({1, 1, side, side});
+    const auto is_shared = [](const char* op, const std::vector<Operand>& inputs,
+                              const std::vector<NamedAttribute>& attributes) {
+      CountingPool pool;
+      EXPECT_OK(Call(op, inputs, attributes, {.backend = "cpu", .thread_pool = &pool}).status());
+      return pool.runs > 0;
+    };
+    const auto pooled = Must(Call("max_pool2d_with_indices", {x}, window));
+    for (const char* op : {"max_pool2d", "max_pool2d_with_indices", "avg_pool2d"})
+      EXPECT_EQ(is_shared(op, {x}, window), side == 400) << op;
+    EXPECT_EQ(is_shared("max_pool2d_backward", {pooled[0], x, pooled[1]}, window), side == 400);
+    EXPECT_EQ(is_shared("histogram", {x}, {}), side == 400);
+    EXPECT_EQ(is_shared("multiply", {x, x}, {}), side == 400);
+  }
+}
+
+TEST(CpuKernelScratch, DoesNotGrowWithTheBatchOrTheHeight) {
+  const std::vector<NamedAttribute> window{{"kernel_size", 3}, {"stride", 1}, {"padding", 1}};
+  CountingPool pool;
+  for (const Layout layout : {kContiguous, kChannelsLast}) {
+    for (const std::string_view op : {"max_pool2d", "max_pool2d_with_indices", "avg_pool2d",
+                                      "max_pool2d_backward", "avg_pool2d_backward", "histogram"}) {
+      const auto scratch = [&](int64_t batch, int64_t height) {
+        const TensorMeta x{{batch, 24, height, 500}, DType::kFloat16, layout};
+        const TensorMeta indices{x.shape, DType::kInt64, layout};
+        std::vector<Operand> inputs{Operand(x)};
+        if (op.ends_with("backward")) inputs.emplace_back(x);
+        if (op == "max_pool2d_backward") inputs.emplace_back(indices);
+        const auto attributes = op == "histogram" ? std::vector<NamedAttribute>() : window;
+        return Must(PreparedCall::Create(op, inputs, attributes,
+                                         {.backend = "cpu", .thread_pool = &pool}))
+            .scratch_bytes();
+      };
+      const size_t bytes = scratch(4, 500);
+      // A histogram of halves has a 64-bit total and two padded 32-bit counts for each pattern.
+      const size_t most_per_thread = op == "histogram" ? 17 << 16 : 1 << 20;
+      EXPECT_LT(bytes, pool.NumThreads() * most_per_thread) << op;
+      EXPECT_EQ(scratch(40, 500), bytes) << op;
+      EXPECT_LE(scratch(4, 5000), bytes) << op;  // Tiles are evened out, so it may shrink.
+    }
   }
 }
 

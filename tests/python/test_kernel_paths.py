@@ -1,0 +1,195 @@
+"""Shapes that reach the cpu backend's special loops, which small random cases seldom do."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+import tenon
+from oracles.pooling import adaptive_axes, average, max_gradient, max_pool, window_axes
+from support import (
+    FLOATS,
+    assert_same,
+    assert_sum,
+    channels_last,
+    random_tensor,
+    random_terms,
+    to_numpy,
+)
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+
+def window_of(shape, kernel, stride=1, padding=(0, 0), dilation=1, ceil_mode=False):
+    """A list has a value for each axis. `padding` is what goes before and after."""
+    n = len(shape) - 2
+
+    def each(value):
+        return value if isinstance(value, list) else [value] * n
+
+    return {
+        "kernel_size": each(kernel),
+        "stride": each(stride),
+        "dilation": each(dilation),
+        "padding": each(padding[0]) + each(padding[1]),
+        "ceil_mode": ceil_mode,
+    }
+
+
+POOLS = {
+    "rows that keep their length": [
+        ((3, 11, 7, 7), 3, 1, (1, 1)),
+        ((2, 3, 35, 37), 3, 1, (1, 1)),
+        ((1, 3, 150, 21), 3, 1, (2, 2), 2),
+        ((5, 9, 13, 3), 2, 1, (0, 1)),
+        ((2, 7, 19, 14), 3, 1, (2, 0)),
+        ((2, 7, 19, 14), 5, [2, 1], (2, 2)),
+        ((9, 31, 27), 4, 1, (1, 2)),
+        ((2, 3, 9, 6, 5), 3, 1, (1, 1)),
+    ],
+    "several slices a tile": [
+        ((2, 3, 23, 9, 11), 3),
+        ((1, 2, 40, 5, 3), [3, 2, 2], [2, 1, 1], (1, 1), 1, True),
+        ((1, 2, 17, 5, 21), 2, 1, (1, 1), [3, 1, 1]),
+    ],
+    "strides that are halved": [
+        ((2, 5, 1001), 4, 4),
+        ((1, 3, 9003), 4, 4, (1, 2), 1, True),
+        ((1, 5, 27, 131), 8, 8, (3, 3)),
+        ((2, 3, 99), 2, 4),
+        ((2, 3, 301), 30, 4, (7, 7)),
+    ],
+    "whole windows of many channels": [
+        ((2, 16, 9, 11), 3, 2, (1, 1)),
+        ((1, 71, 9, 7), 3, 1, (1, 1)),
+        ((2, 9, 10, 7), 2, 2, (0, 0), 1, True),
+        ((1, 37, 7, 7), 7),
+        ((1, 130, 11, 13), [4, 5], [4, 5], (1, 1)),
+        ((1, 21, 5, 7, 6), 2, 2),
+        ((1, 24, 25, 25), 12, 12),
+    ],
+}
+
+
+@pytest.mark.parametrize("layout", [torch.clone, channels_last])
+@pytest.mark.parametrize("kind", POOLS)
+def test_pooling(kind, layout, rng):
+    for shape, *sizes in POOLS[kind]:
+        window, n = window_of(shape, *sizes), len(shape) - 2
+        for dtype in [*FLOATS, "uint8", "int16", "int64"]:
+            x = random_tensor(rng, shape, dtype, special=0.01)
+            expected, _ = max_pool(x, window_axes(shape[2:], window))
+            got = getattr(tenon, f"max_pool{n}d")(layout(x), **window, backend="cpu")
+            assert_same(got, expected, (shape, window), signed_zeros=False)
+        for dtype, counts_padding in zip(FLOATS * 2, [True] * 4 + [False] * 4, strict=True):
+            counted = {**window, "count_include_pad": counts_padding}
+            x = random_terms(rng, shape, dtype)
+            got = getattr(tenon, f"avg_pool{n}d")(layout(x), **counted, backend="cpu")
+            oracle = partial(average, axes=window_axes(shape[2:], counted))
+            assert_sum(got, dtype, oracle, x, (shape, counted))
+
+
+@pytest.mark.parametrize("layout", [torch.clone, channels_last])
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_gradient_that_is_swept(dtype, layout, rng):
+    for shape, *sizes in [
+        ((1, 1, 403, 301), 3, 2, (1, 1)),
+        ((1, 5, 211, 97), 3),
+        ((1, 49, 83, 59), 3),
+        ((2, 3, 5, 9, 19), 3),
+        ((2, 2, 131, 150), 2, 7),
+        ((1, 2, 70001), 3, 2, (2, 2), 4),
+        ((1, 3, 37, 21, 23), 3, 2, (1, 1), 1, True),
+    ]:
+        window, n = window_of(shape, *sizes), len(shape) - 2
+        axes = window_axes(shape[2:], window)
+        x = random_terms(rng, shape, dtype)
+        _, found = max_pool(x, axes)
+        grad = random_terms(rng, found.shape, dtype)
+        strayed = found.clone()
+        strayed.view(-1)[-1] = 0  # In its plane, but not in its window.
+        for indices in (found, strayed):
+            out = layout(torch.full_like(x, torch.nan))
+            backward = getattr(tenon, f"max_pool{n}d_backward")
+            backward(layout(grad), layout(x), layout(indices), **window, out=out, backend="cpu")
+            oracle = partial(max_gradient, x=x, indices=indices, axes=axes)
+            assert_sum(out, dtype, oracle, grad, (shape, window))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_swept_gradient_of_uneven_windows(dtype, rng):
+    x = random_terms(rng, (1, 2, 311, 173), dtype)
+    for size in ([100, 50], [7, 9], [400, 180]):
+        axes = adaptive_axes(x.shape[2:], size)
+        _, indices = max_pool(x, axes)
+        grad = random_terms(rng, indices.shape, dtype)
+        got = tenon.adaptive_max_pool2d_backward(grad, x, indices, backend="cpu")
+        assert_sum(got, dtype, partial(max_gradient, x=x, indices=indices, axes=axes), grad, size)
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 403, 301), (1, 49, 83, 59), (3, 50, 20, 20)])
+def test_a_gradient_does_not_depend_on_the_threads(shape, rng):
+    x, window = random_terms(rng, shape, "float32"), window_of(shape, 3)
+    grad, indices = tenon.max_pool2d_with_indices(x, **window)
+    shared = tenon.max_pool2d_backward(grad, x, indices, **window)
+    tenon.set_num_threads(1)
+    assert_same(tenon.max_pool2d_backward(grad, x, indices, **window), shared)
+
+
+def whole_numbers(rng, shape, dtype):
+    return rng.integers(0, 60, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtypes", [("u1", "u1"), ("f2", "f2"), ("f4", "f4"), ("i2", "f8")])
+def test_elementwise_with_short_axes(dtypes, rng):
+    shapes = [((301, n), (301, 1)) for n in (2, 3, 4, 5, 9, 16, 33)] + [
+        ((301, 1), (19,)),
+        ((7001, 5, 3), (7001, 1, 3)),
+        ((411, 3, 2, 2), (3, 1, 1)),
+        ((5, 3, 2, 3, 2, 7, 3), (5, 1, 2, 1, 2, 1, 3)),
+        ((3, 700, 2, 3), (3, 1, 2, 1)),
+        ((90, 1, 4, 1), (3, 1, 5)),
+    ]
+    for pair in shapes:
+        x, y = (whole_numbers(rng, *both) for both in zip(pair, dtypes, strict=True))
+        assert_same(tenon.add(x, y), x + y, pair)
+        assert_same(tenon.less(y, x[..., ::-1]), y < x[..., ::-1], pair)
+        assert_same(tenon.where(y > 30, x, 7), np.where(y > 30, x, 7), pair)
+        expected = (total := x + y) + y
+        assert_same(tenon.add(total, y, out=total), expected, pair)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_stepped_and_interleaved_operands(dtype, rng):
+    for count in (1, 31, 32, 33, 2051):
+        for step in (-2, -1, 2, 3, 4, 5):
+            x = whole_numbers(rng, (count - 1) * abs(step) + 1, dtype)[::step]
+            assert_same(tenon.add(x, x.copy()), x + x, (count, step))
+        for channels in (2, 3, 4):
+            planar = whole_numbers(rng, (2, channels, count), dtype)
+            packed = np.moveaxis(whole_numbers(rng, (2, count, channels), dtype), -1, 1)
+            assert_same(tenon.add(planar, packed), planar + packed, (count, channels))
+            assert_same(tenon.add(packed, planar), planar + packed, (count, channels))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("bins", [1, 7, 100, 2047, 2048, 8191])
+def test_a_histogram_with_few_values_near_its_edges(dtype, bins, rng):
+    """Among enough plain values, each of these is first judged by its estimate."""
+    for low, high in [(-4, 4), (0, 6), (0.1, 0.7), (1000.3, 1013), (-3e30, 1e31), (0, 1e-30)]:
+        edges = rng.choice(np.linspace(low, high, bins + 1), 1000)
+        edges[:40], edges[40:80] = low, high
+        # From one last place to a fiftieth of a bin, on both sides.
+        off = rng.choice([-1, 0, 1], 1000) * (high - low) / bins * 2.0 ** rng.uniform(-26, -6, 1000)
+        near = (edges + off).astype(dtype)
+        near[::3] = np.nextafter(near[::3], rng.choice([-np.inf, np.inf], 334).astype(dtype))
+        x = rng.uniform(1.1 * low - 0.1 * high, 1.1 * high - 0.1 * low, 67_003).astype(dtype)
+        x[:67_000:67] = near
+        x[5:600:100] = np.nan, np.inf, -np.inf, -0.0, np.finfo(dtype).max, np.finfo(dtype).min
+        got, expected = (
+            tenon.histogram(x, bins=bins, min=low, max=high, backend=name)
+            for name in ("cpu", "reference")
+        )
+        assert to_numpy(expected).sum() > 50_000
+        assert_same(got, to_numpy(expected), (low, high))
