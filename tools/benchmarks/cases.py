@@ -142,6 +142,9 @@ def other_pooling_cases() -> Iterator[Case]:
         yield pooling("max", (8, 256, 20, 20), "float32", (13, 1, 6), last)
         yield pooling("max", (16, 64, 4096), "float32", (4, 4, 0), last)
         yield pooling("avg", (8, 192, 35, 35), "float32", (3, 1, 1), last)
+        yield pooling("max", (8, 832, 7, 7), "float32", (3, 1, 1), last)
+        yield pooling("avg", (2, 32, 63, 63), "float32", (3, 3, 0), last)
+        yield pooling("backward", (1, 64, 112, 112), "float32", (3, 2, 1), last)
         yield pooling("avg", (8, 128, 56, 56), "bfloat16", (2, 2, 0), last)
         yield pooling("avg", (32, 512, 7, 7), "float32", (7, 7, 0), last)
 
@@ -168,6 +171,9 @@ def elementwise_cases() -> Iterator[Case]:
         ((32, 64, 56, 56), (64, 1, 1)),
         ((1080, 1920, 3), (3,)),
         ((2048, 1), (2048,)),
+        ((25000, 16), (25000, 1)),
+        ((130000, 3), (130000, 1)),
+        ((30000, 4, 3), (30000, 1, 3)),
         ((4096,), (4096,)),
         ((1,), (1,)),
     ]:
@@ -175,6 +181,11 @@ def elementwise_cases() -> Iterator[Case]:
     yield binary("multiply", random((2048, 4096), "bfloat16"), random((4096,), "float32"))
     square = random((2000, 2000), "float32")
     yield binary("add", square, square.clone().T, " transposed")
+    yield binary("add", square.T, square.clone().T, ", both transposed")
+    stepped = random((800_000,), "float32")[::2]
+    yield binary("add", stepped.clone(), stepped, " with a step of 2")
+    image = random((4, 3, 224, 224), "float32")
+    yield binary("add", image, image.to(memory_format=torch.channels_last), " channels-last")
 
 
 # Each is a table in the manual. Cases are made one at a time, as together they would fill memory.

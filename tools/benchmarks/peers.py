@@ -5,37 +5,13 @@ result is checked first. ONNX Runtime takes part where it and onnx are installed
 """
 
 import argparse
-import ctypes
-import math
-import time
-from pathlib import Path
 
 import torch
-from cases import PEERS, TABLES, Call, Case
+from cases import PEERS, TABLES, Case
 from chart import speedup_chart
+from timing import DOCS, best_seconds, keep_freed_memory, rewrite_section
 
 import tenon
-
-DOCS = Path(__file__).resolve().parents[2] / "docs"
-BEGIN, END = "<!-- measured -->\n", "<!-- end of measured -->\n"
-
-
-def best_seconds(calls: dict[str, Call], rounds: int) -> dict[str, float]:
-    best = dict.fromkeys(calls, math.inf)
-    for name, call in list(calls.items()) * rounds:
-        began = time.perf_counter()
-        while (start := time.perf_counter()) - began < 0.03:
-            call()
-            best[name] = min(best[name], time.perf_counter() - start)
-    return best
-
-
-def keep_freed_memory() -> None:
-    """Without this, every large output is mapped anew and page faults are what gets timed."""
-    trim_threshold, most_mappings = -1, -4
-    libc = ctypes.CDLL(None)
-    libc.mallopt(trim_threshold, 2**31 - 1)
-    libc.mallopt(most_mappings, 0)
 
 
 def measure(case: Case, rounds: int) -> tuple[str, float]:
@@ -48,13 +24,6 @@ def measure(case: Case, rounds: int) -> tuple[str, float]:
     ratio = min(best[name] for name in case.peers) / best["tenon"]
     shown = f"{ratio:.2f}" if ratio >= 1 else f"**{ratio:.2f}**"
     return f"| {case.name} | {' | '.join(times)} | {shown} |", ratio
-
-
-def write_manual(lines: list[str], ratios: dict[str, list[float]]) -> None:
-    page = DOCS / "performance.md"
-    before, rest = page.read_text().split(BEGIN)
-    page.write_text(before + BEGIN + "\n".join(lines) + "\n\n" + END + rest.split(END)[1])
-    (DOCS / "performance.svg").write_text(speedup_chart(ratios))
 
 
 def main() -> None:
@@ -88,7 +57,8 @@ def main() -> None:
             lines.append(row)
             ratios.setdefault(title, []).append(ratio)
     if options.write:
-        write_manual(lines, ratios)
+        rewrite_section("measured", lines)
+        (DOCS / "performance.svg").write_text(speedup_chart(ratios))
 
 
 if __name__ == "__main__":
