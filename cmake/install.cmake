@@ -30,7 +30,6 @@ install(FILES cmake/dependencies.cmake DESTINATION "${config_folder}")
 
 install(FILES tenon.h DESTINATION "${header_folder}")
 install(DIRECTORY core infermeta ops DESTINATION "${header_folder}" FILES_MATCHING PATTERN "*.h")
-install(DIRECTORY kernels/functors DESTINATION "${header_folder}/kernels" FILES_MATCHING PATTERN "*.h")
 install(DIRECTORY tools/conformance tools/debug tools/npy DESTINATION "${header_folder}/tools"
   FILES_MATCHING PATTERN "*.h" PATTERN internal EXCLUDE)
 foreach(header IN ITEMS plugin/loader.h kernels/cpu/instruction_set.h kernels/gpu/gpu_context.h

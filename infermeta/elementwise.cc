@@ -102,14 +102,14 @@ absl::Status InferArithmetic(InferContext& ctx, const Operand& x, const Operand&
   return CheckFits("y", y, out->dtype);
 }
 
-absl::Status InferAdd(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
-                      TensorMeta* out) {
+absl::Status internal::InferAdd(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
+                                TensorMeta* out) {
   TENON_RETURN_IF_ERROR(InferArithmetic(ctx, x, y, out));
   return CheckAlpha(alpha, out->dtype);
 }
 
-absl::Status InferSubtract(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
-                           TensorMeta* out) {
+absl::Status internal::InferSubtract(InferContext& ctx, const Operand& x, const Operand& y,
+                                     Scalar alpha, TensorMeta* out) {
   TENON_RETURN_IF_ERROR(InferAdd(ctx, x, y, alpha, out));
   if (out->dtype != DType::kBool) return absl::OkStatus();
   return InvalidArgument(

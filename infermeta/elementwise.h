@@ -24,16 +24,16 @@ absl::Status InferBroadcast(InferContext& ctx, absl::Span<const std::string_view
 absl::Status InferArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
                              TensorMeta* out);
 
-absl::Status InferAdd(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
-                      TensorMeta* out);
-absl::Status InferSubtract(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
-                           TensorMeta* out);
-
 // Gives the common type if that is floating, and otherwise float32.
 absl::Status InferFloatingArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
                                      TensorMeta* out);
 
 namespace internal {
+
+absl::Status InferAdd(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
+                      TensorMeta* out);
+absl::Status InferSubtract(InferContext& ctx, const Operand& x, const Operand& y, Scalar alpha,
+                           TensorMeta* out);
 
 // As InferArithmetic, but two bools are refused.
 absl::Status InferNumericArithmetic(InferContext& ctx, const Operand& x, const Operand& y,

@@ -46,18 +46,19 @@ absl::Status internal::CheckBins(int64_t bins, const Scalar& min, const Scalar& 
   return absl::OkStatus();
 }
 
-absl::Status InferHistogram(InferContext& /*ctx*/, const TensorMeta& x, const TensorMeta* weight,
-                            int64_t bins, Scalar min, Scalar max, bool density, int64_t batch_dims,
-                            TensorMeta* counts) {
-  TENON_RETURN_IF_ERROR(internal::CheckNumeric("x", x));
-  TENON_RETURN_IF_ERROR(internal::CheckBins(bins, min, max));
+absl::Status internal::InferHistogram(InferContext& /*ctx*/, const TensorMeta& x,
+                                      const TensorMeta* weight, int64_t bins, Scalar min,
+                                      Scalar max, bool density, int64_t batch_dims,
+                                      TensorMeta* counts) {
+  TENON_RETURN_IF_ERROR(CheckNumeric("x", x));
+  TENON_RETURN_IF_ERROR(CheckBins(bins, min, max));
   return InferCounts(x, weight, bins, density, batch_dims, counts);
 }
 
-absl::Status InferHistogramEdges(InferContext& /*ctx*/, const TensorMeta& x, int64_t bins,
-                                 Scalar min, Scalar max, TensorMeta* edges) {
-  TENON_RETURN_IF_ERROR(internal::CheckNumeric("x", x));
-  TENON_RETURN_IF_ERROR(internal::CheckBins(bins, min, max));
+absl::Status internal::InferHistogramEdges(InferContext& /*ctx*/, const TensorMeta& x, int64_t bins,
+                                           Scalar min, Scalar max, TensorMeta* edges) {
+  TENON_RETURN_IF_ERROR(CheckNumeric("x", x));
+  TENON_RETURN_IF_ERROR(CheckBins(bins, min, max));
   *edges = {{bins + 1}, DType::kFloat64};
   return absl::OkStatus();
 }

@@ -7,13 +7,6 @@ namespace tenon {
 
 inline constexpr int64_t kMaxBins = int64_t{1} << 28;
 
-absl::Status InferHistogram(InferContext& ctx, const TensorMeta& x, const TensorMeta* weight,
-                            int64_t bins, Scalar min, Scalar max, bool density, int64_t batch_dims,
-                            TensorMeta* counts);
-
-absl::Status InferHistogramEdges(InferContext& ctx, const TensorMeta& x, int64_t bins, Scalar min,
-                                 Scalar max, TensorMeta* edges);
-
 // What the kernels of histogram_by_edges are told.
 struct EdgeComparison {
   static constexpr std::string_view kGeometryName = "EdgeComparison";
@@ -25,6 +18,13 @@ struct EdgeComparison {
 namespace internal {
 
 absl::Status CheckBins(int64_t bins, const Scalar& min, const Scalar& max);
+
+absl::Status InferHistogram(InferContext& ctx, const TensorMeta& x, const TensorMeta* weight,
+                            int64_t bins, Scalar min, Scalar max, bool density, int64_t batch_dims,
+                            TensorMeta* counts);
+
+absl::Status InferHistogramEdges(InferContext& ctx, const TensorMeta& x, int64_t bins, Scalar min,
+                                 Scalar max, TensorMeta* edges);
 
 absl::Status InferHistogramByEdges(InferContext& ctx, const TensorMeta& x, const TensorMeta& edges,
                                    const TensorMeta* weight, bool density, int64_t batch_dims,

@@ -42,8 +42,10 @@ void Binary(OpDeclaration& op) {
   [[maybe_unused]] static const bool plain_##name = internal::AllowPlainCalls(#name);          \
   TENON_DECLARE_OP(name).With(Binary).Attr<Scalar>("alpha", AlphaAttrs{}.alpha)
 
-TENON_BINARY_OP_WITH_ALPHA(add, Add).Doc("x + alpha * y. On two bools, or.").Infer(InferAdd);
-TENON_BINARY_OP_WITH_ALPHA(subtract, Subtract).Doc("x - alpha * y.").Infer(InferSubtract);
+TENON_BINARY_OP_WITH_ALPHA(add, Add)
+    .Doc("x + alpha * y. On two bools, or.")
+    .Infer(internal::InferAdd);
+TENON_BINARY_OP_WITH_ALPHA(subtract, Subtract).Doc("x - alpha * y.").Infer(internal::InferSubtract);
 TENON_BINARY_OP(multiply, Multiply).Doc("x * y. On two bools, and.").Infer(InferArithmetic);
 TENON_BINARY_OP(divide, Divide).Doc("x / y. Integers give float32.").Infer(InferFloatingArithmetic);
 TENON_BINARY_OP(floor_divide, FloorDivide)

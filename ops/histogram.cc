@@ -27,14 +27,14 @@ TENON_DECLARE_OP(histogram)
     .OptionalInput("weight")
     .With(Bins)
     .With(Counts)
-    .Infer(InferHistogram);
+    .Infer(internal::InferHistogram);
 
 TENON_DECLARE_OP(histogram_edges)
     .Doc("The bins + 1 edges that histogram uses for x.")
     .Input("x")
     .With(Bins)
     .Output("edges")
-    .Infer(InferHistogramEdges);
+    .Infer(internal::InferHistogramEdges);
 
 TENON_DECLARE_OP(histogram_by_edges)
     .Doc("Counts x in the bins that edges bound. They must not decrease.")

@@ -438,9 +438,10 @@ typedef struct TenonPlugin {
   TenonError* (*load)(const TenonApi* api, TenonRegistrar* registrar);
 } TenonPlugin;
 
-// Defines a plug-in's one exported symbol.
+// A plug-in's one exported symbol, which the macro defines.
+TENON_C_EXPORT const TenonPlugin* TenonGetPlugin(void);
+
 #define TENON_PLUGIN(load)                                                                  \
-  TENON_C_EXPORT const TenonPlugin* TenonGetPlugin(void);                                   \
   const TenonPlugin* TenonGetPlugin(void) {                                                 \
     static const TenonPlugin plugin = {sizeof(TenonPlugin), TENON_INTERFACE_VERSION, load}; \
     return &plugin;                                                                         \

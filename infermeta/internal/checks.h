@@ -23,7 +23,7 @@ inline bool MayMatch(IntSpan a, IntSpan b) {
 }
 
 // Names the inputs that have no common type.
-inline absl::StatusOr<DType> About(std::string_view inputs, absl::StatusOr<DType> common) {
+inline absl::StatusOr<DType> About(std::string_view inputs, const absl::StatusOr<DType>& common) {
   return common.ok() ? common : InvalidArgument(inputs, ": ", common.status().message());
 }
 

@@ -8,8 +8,7 @@
 #include "tenon/plugin/sdk/values.h"
 
 #pragma GCC visibility push(hidden)
-namespace tenon::sdk {
-namespace internal {
+namespace tenon::sdk::internal {
 
 enum class Role : uint8_t { kInput, kAttribute, kGeometry, kOutput };
 
@@ -145,6 +144,5 @@ template <typename Result, typename... Params>
 Parameters<Argument<std::remove_cvref_t<Params>>...> ParametersOf(Result (*)(const Context&,
                                                                              Params...));
 
-}  // namespace internal
-}  // namespace tenon::sdk
+}  // namespace tenon::sdk::internal
 #pragma GCC visibility pop

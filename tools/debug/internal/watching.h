@@ -14,7 +14,7 @@ inline thread_local bool is_checking = false;
 
 // A hook that runs `watch` on the host's calls.
 template <typename Watch>
-ScopedTrace::Hook OnHostsCalls(Watch watch) {
+ScopedTrace::Hook OnHostsCalls(const Watch& watch) {
   return [watch](const TraceEvent& event) {
     if (is_checking) return;
     struct Checking {
