@@ -94,5 +94,5 @@ def test_the_manuals_example():
         r"```python\n(.*?)```", (ROOT / "docs/opencl.md").read_text(), re.DOTALL
     )
     promised = re.findall(r"^print\(.*\)  # (.*)$", example, re.MULTILINE)
-    example = example.replace('"libtenon_opencl.so"', repr(PLUGIN))
+    example = example.replace('"build/libtenon_opencl.so"', repr(PLUGIN))
     assert run(sys.executable, "-c", example, env=environment()).splitlines() == promised
