@@ -33,6 +33,18 @@ Device DeviceForScalars(absl::Span<Tensor* const> outputs, const CallOptions& op
   return Execute(call, call.candidates(), {inference.inputs, outputs}, options, {}, declined);
 }
 
+[[gnu::noinline]] absl::Status FinishPlainCall(const OpEntry& entry, const Operand& x,
+                                               const Operand& y, Tensor* out,
+                                               const CallOptions& options, const Outcome& first) {
+  TENON_ASSIGN_OR_RETURN(const Op* op, entry.Resolve());
+  return Guarded(op->name(), [&]() -> absl::Status {
+    if (!absl::IsUnimplemented(first.status)) TENON_RETURN_IF_ERROR(first.status);
+    Attributes defaults;
+    TENON_RETURN_IF_ERROR(BindAttributes(*op, {}, &defaults));
+    return CallTheLongWay(*op, {x, y}, defaults, {out}, options, first);
+  });
+}
+
 }  // namespace
 
 absl::Status CallBound(const Op& op, absl::Span<const Operand> inputs,
@@ -40,7 +52,8 @@ absl::Status CallBound(const Op& op, absl::Span<const Operand> inputs,
                        const CallOptions& options) {
   return Guarded(op.name(), [&]() -> absl::Status {
     Outcome first;
-    if (TryPlainCall(op, inputs, attributes, outputs, options, &first)) {
+    if (inputs.size() == 2 && outputs.size() == 1 && ArePlainAttributes(op, attributes) &&
+        TryPlainCall(op, inputs[0].tensor(), inputs[1].tensor(), outputs[0], options, &first)) {
       return std::move(first.status);
     }
     return CallTheLongWay(op, inputs, attributes, outputs, options, first);
@@ -54,6 +67,17 @@ absl::Status OpHandle::Call(absl::Span<const Operand> inputs,
                             absl::Span<Tensor* const> outputs, const CallOptions& options) const {
   TENON_ASSIGN_OR_RETURN(const Op* op, entry_.Resolve());
   return CallBound(*op, inputs, attributes, outputs, options);
+}
+
+absl::Status OpHandle::CallPlain(const Operand& x, const Operand& y, Tensor* out,
+                                 const CallOptions& options) const {
+  Outcome first;
+  const Op* op = entry_.op.load(std::memory_order_acquire);
+  if (op != nullptr && TryPlainCall(*op, x.tensor(), y.tensor(), out, options, &first) &&
+      first.status.ok()) [[likely]] {
+    return absl::OkStatus();
+  }
+  return FinishPlainCall(entry_, x, y, out, options, first);
 }
 
 }  // namespace internal

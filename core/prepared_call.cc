@@ -57,6 +57,15 @@ absl::StatusOr<size_t> ScratchBytes(const BoundCall& call, const Kernel& kernel,
 }  // namespace internal
 
 struct PreparedCall::State {
+  static constexpr size_t kMostDirectInputs = 3;
+
+  struct Expected {
+    IntSpan shape;
+    DType dtype;
+    Layout layout;
+    size_t place;  // Among the op's inputs.
+  };
+
   explicit State(const Op& prepared) : op(prepared) {}
 
   internal::BoundCall call() const { return {op, attributes, inference}; }
@@ -105,37 +114,74 @@ struct PreparedCall::State {
       if (stand_in == nullptr) return NoKernelError(call(), given.backend, "");
       candidates.push_back(stand_in);
     }
-    is_direct = NeedsNoCopies(*candidates.front());
+    if (NeedsNoCopies(*candidates.front()) && !queue) PlanDirectRuns();
     return absl::OkStatus();
+  }
+
+  void PlanDirectRuns() {
+    const auto expect = [](const TensorMeta& meta, size_t place) {
+      return Expected{meta.shape, meta.dtype, meta.layout, place};
+    };
+    direct.kernel = candidates.front();
+    direct.output = expect(inference.outputs[0], 0);
+    for (size_t i = 0, next = 0; i < inference.inputs.size(); ++i) {
+      direct.inputs[i] = inference.inputs[i];
+      if (const TensorMeta* meta = inference.inputs[i].meta())
+        direct.tensors[next++] = expect(*meta, i);
+    }
   }
 
   // Whether `kernel` takes host tensors with exactly the prepared metas as they are.
   bool NeedsNoCopies(const internal::Kernel& kernel) const {
-    bool direct = inference.device.is_host() && !inference.has_unknown_dims && kernel.fault.ok() &&
-                  inference.outputs.size() == 1;
+    bool as_they_are = inference.device.is_host() && !inference.has_unknown_dims &&
+                       kernel.fault.ok() && inference.outputs.size() == 1 &&
+                       inference.inputs.size() <= kMostDirectInputs;
     for (size_t i = 0; i < inference.inputs.size(); ++i) {
-      direct &= !InputTransform(kernel, i, inference.inputs[i]);
+      as_they_are &= !InputTransform(kernel, i, inference.inputs[i]);
     }
     const TensorMeta& out = inference.outputs.front();
-    return direct && out.IsLaidOut(OutputLayout(op, kernel, out)) &&
+    return as_they_are && out.IsLaidOut(OutputLayout(op, kernel, out)) &&
            out.ByteSize().value_or(0) != 0;
   }
 
-  // Whether a run has just those metas, and an output that is safe to write.
-  bool IsAsPrepared(absl::Span<const Operand> inputs, absl::Span<Tensor* const> outputs) const {
-    const Tensor* out = outputs.size() == 1 ? outputs[0] : nullptr;
-    if (out == nullptr ||
-        !internal::IsWritableAs(*out, inference.outputs[0].shape, inference.outputs[0].dtype,
-                                inference.outputs[0].layout)) {
+  // False, with nothing written, unless the tensors have just those metas, `out` is safe to write,
+  // and the first kernel takes the call.
+  [[gnu::flatten, gnu::hot, gnu::noinline]] bool TryDirectly(
+      absl::Span<const Tensor* const> tensors, Tensor* out, const ScratchMemory& scratch,
+      internal::Outcome* outcome) const {
+    const auto fits = [](const Tensor* tensor, const Expected& meta) {
+      return tensor != nullptr &&
+             internal::IsOnHostAs(*tensor, meta.shape, meta.dtype, meta.layout);
+    };
+    if (!fits(out, direct.output) || out->read_only()) [[unlikely]] {
       return false;
     }
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const Tensor* input = inputs[i].tensor();
-      if (input == nullptr) continue;
-      if (input->layout() != inference.inputs[i].meta()->layout) return false;
-      if (internal::WouldSpoil(op, *input, *out)) return false;
+    std::array<Operand, kMostDirectInputs> inputs = direct.inputs;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      const Expected& expected = direct.tensors[i];
+      if (!fits(tensors[i], expected) || internal::WouldSpoil(op, *tensors[i], *out)) [[unlikely]] {
+        return false;
+      }
+      inputs[expected.place] = *tensors[i];
     }
-    return true;
+    const DeviceContext ctx(
+        Device(), {.allocator = options.allocator, .thread_pool = options.thread_pool}, scratch);
+    outcome->kernel = direct.kernel;
+    outcome->status =
+        direct.kernel->run.call(KernelContext(op, ctx, {inputs.data(), inference.inputs.size()},
+                                              attributes, {&out, 1}, inference.geometry.data()));
+    return outcome->status.ok() || !absl::IsUnimplemented(outcome->status);
+  }
+
+  [[gnu::noinline]] absl::Status RunTheLongWay(absl::Span<const Tensor* const> tensors,
+                                               absl::Span<Tensor* const> outputs,
+                                               const ScratchMemory& scratch, const Queue* named,
+                                               const internal::Outcome& declined) const {
+    internal::Operands inputs;
+    TENON_RETURN_IF_ERROR(FillIn(tensors, inputs));
+    CallOptions own = options;
+    if (named != nullptr) own.queue = named;
+    return Execute(call(), candidates, {inputs, outputs}, own, scratch, declined);
   }
 
   // Puts `tensors` in the places of the prepared metas.
@@ -171,7 +217,14 @@ struct PreparedCall::State {
   size_t tensor_count = 0;
   internal::Candidates candidates;
   size_t scratch_bytes = 0;
-  bool is_direct = false;
+  // All that the short way reads, in one place. It has no kernel where every run takes the long
+  // way.
+  struct {
+    const internal::Kernel* kernel = nullptr;
+    Expected output;
+    std::array<Expected, kMostDirectInputs> tensors;
+    std::array<Operand, kMostDirectInputs> inputs;
+  } direct;
   std::string backend;
   std::optional<Queue> queue;
   CallOptions options;
@@ -198,27 +251,19 @@ KernelKey PreparedCall::kernel() const { return state_->candidates.front()->key(
 size_t PreparedCall::scratch_bytes() const { return state_->scratch_bytes; }
 
 absl::Status PreparedCall::Run(absl::Span<const Tensor* const> tensors,
-                               absl::Span<Tensor* const> outputs, ScratchMemory scratch,
+                               absl::Span<Tensor* const> outputs, const ScratchMemory& scratch,
                                const Queue* queue) const {
   return internal::Guarded(state_->op.name(), [&]() -> absl::Status {
     if (scratch.buffer.handle == nullptr && scratch.bytes != 0) {
       return InvalidArgument("the scratch memory is null, but claims ", scratch.bytes, " bytes");
     }
-    internal::Operands inputs;
-    TENON_RETURN_IF_ERROR(state_->FillIn(tensors, inputs));
-    CallOptions options = state_->options;
-    if (queue != nullptr) options.queue = queue;
-    internal::Outcome declined;
-    if (state_->is_direct && options.queue == nullptr && !internal::IsWatched() &&
-        state_->IsAsPrepared(inputs, outputs)) {
-      const DeviceContext ctx(Device(), options, scratch);
-      absl::Status status = state_->candidates.front()->run.call(KernelContext(
-          state_->op, ctx, inputs, state_->attributes, outputs, state_->inference.geometry.data()));
-      if (status.ok() || !absl::IsUnimplemented(status)) return status;
-      declined = {std::move(status), state_->candidates.front()};
+    internal::Outcome first;
+    if (state_->direct.kernel != nullptr && queue == nullptr && !internal::IsWatched() &&
+        tensors.size() == state_->tensor_count && outputs.size() == 1 &&
+        state_->TryDirectly(tensors, outputs[0], scratch, &first)) [[likely]] {
+      return std::move(first.status);
     }
-    return Execute(state_->call(), state_->candidates, {inputs, outputs}, options, scratch,
-                   declined);
+    return state_->RunTheLongWay(tensors, outputs, scratch, queue, first);
   });
 }
 

@@ -37,7 +37,7 @@ class PreparedCall {
   // `tensors` are the inputs that are tensors, in order, with the shapes, dtypes and device that
   // were prepared. `queue` replaces the prepared one for this run.
   absl::Status Run(absl::Span<const Tensor* const> tensors, absl::Span<Tensor* const> outputs,
-                   ScratchMemory scratch = {}, const Queue* queue = nullptr) const;
+                   const ScratchMemory& scratch = {}, const Queue* queue = nullptr) const;
 
   // A move copies, so that no PreparedCall is ever empty.
   PreparedCall(const PreparedCall&) = default;

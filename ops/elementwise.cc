@@ -19,7 +19,7 @@ void Binary(OpDeclaration& op) {
   absl::Status Function##Into(const Operand& x, const Operand& y, Tensor* out,                    \
                               const CallOptions& options) {                                       \
     static const internal::OpHandle op(#name);                                                    \
-    return op.Call({x, y}, {}, {out}, options);                                                   \
+    return op.CallPlain(x, y, out, options);                                                      \
   }                                                                                               \
   absl::StatusOr<Tensor> Function(const Operand& x, const Operand& y,                             \
                                   const CallOptions& options) {                                   \
@@ -32,6 +32,8 @@ void Binary(OpDeclaration& op) {
   absl::Status Function##Into(const Operand& x, const Operand& y, Tensor* out,                 \
                               const AlphaAttrs& attrs, const CallOptions& options) {           \
     static const internal::OpHandle op(#name);                                                 \
+    if (internal::IsSameInteger(attrs.alpha, AlphaAttrs{}.alpha))                              \
+      return op.CallPlain(x, y, out, options);                                                 \
     return op.Call({x, y}, {attrs.alpha}, {out}, options);                                     \
   }                                                                                            \
   absl::StatusOr<Tensor> Function(const Operand& x, const Operand& y, const AlphaAttrs& attrs, \

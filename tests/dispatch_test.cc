@@ -111,6 +111,26 @@ absl::Status PlainMultiply(const CpuContext& /*ctx*/, const Tensor& x, const Ten
 }
 TENON_REGISTER_KERNEL(multiply, kPlain, kContiguous, PlainMultiply, float, Float16);
 
+int times_asked = 0;
+
+template <typename T>
+absl::Status CountingDecliner(const CpuContext& /*ctx*/, const Operand& /*x*/, const Operand& /*y*/,
+                              Tensor* /*out*/) {
+  ++times_asked;
+  return Decline("it only counts");
+}
+
+TEST(ShortWays, AskAKernelThatDeclinesOnlyOnce) {
+  constexpr static Backend<CpuContext> kCounting{"counting", 900};
+  ASSERT_OK(TENON_KERNELS(fmax, kCounting, kAnyLayout, CountingDecliner, int16_t).Register());
+  const Tensor x = Iota({3}, DType::kInt16);
+  Tensor out = Must(Fmax(x, x));
+  ASSERT_OK(CallInto("fmax", {x, x}, {&out}));
+  ASSERT_OK(Must(PreparedCall::Create("fmax", {x, x})).Run({&x, &x}, {&out}));
+  EXPECT_THAT(Values(out), ElementsAre(0, 1, 2));
+  EXPECT_EQ(times_asked, 3);
+}
+
 TEST(Transforms, CastOperandsForAKernelThatTakesOneDtype) {
   const CallOptions plain{.backend = "plain"};
   EXPECT_THAT(Values(Must(Multiply(Iota({3}, DType::kInt64), Iota({3}), plain))),

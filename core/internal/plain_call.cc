@@ -7,6 +7,7 @@
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/overlap.h"
 #include "tenon/core/internal/tracing.h"
+#include "tenon/core/internal/typed_call.h"
 
 namespace tenon::internal {
 
@@ -18,7 +19,8 @@ struct PlainPlan {
 
 namespace {
 
-[[gnu::noinline]] const PlainPlan& MakePlan(const Op& op, DType dtype) {
+// Null if there is no memory for it.
+[[gnu::noinline]] const PlainPlan* MakePlan(const Op& op, DType dtype) try {
   auto plan = std::make_unique<PlainPlan>();
   const TensorMeta meta{{}, dtype};
   const Operands inputs(op.inputs().size(), meta);
@@ -28,22 +30,9 @@ namespace {
   plan->inference.inputs.clear();
   const PlainPlan* earlier = nullptr;
   std::atomic<const PlainPlan*>& kept = OpEntry::Of(op).plain_plans[static_cast<int>(dtype)];
-  return kept.compare_exchange_strong(earlier, plan.get()) ? *plan.release() : *earlier;
-}
-
-bool AreDefaults(absl::Span<const Attribute> given, absl::Span<const Attribute> defaults) {
-  return std::ranges::equal(given, defaults, [](const Attribute& a, const Attribute& b) {
-    const Scalar* first = a.GetIf<Scalar>();
-    const Scalar* second = b.GetIf<Scalar>();
-    return first != nullptr && second != nullptr && first->is_integer() && second->is_integer() &&
-           first->To<double>() == second->To<double>();
-  });
-}
-
-bool CanTake(const Op& op, const Tensor& out, absl::Span<const Operand> inputs, DType dtype) {
-  bool can_take = IsWritableAs(out, inputs[0].tensor()->shape(), dtype, kContiguous);
-  for (const Operand& input : inputs) can_take &= !WouldSpoil(op, *input.tensor(), out);
-  return can_take;
+  return kept.compare_exchange_strong(earlier, plan.get()) ? plan.release() : earlier;
+} catch (const std::bad_alloc&) {
+  return nullptr;
 }
 
 const Kernel* FirstHostKernel(const OpEntry& entry, DType dtype) {
@@ -60,49 +49,59 @@ bool IsWatched() { return IsTracing() || VLOG_IS_ON(1); }
 
 bool AllowPlainCalls(std::string_view op) { return OpEntry::Named(op).allows_plain_calls = true; }
 
-bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
-                  absl::Span<const Attribute> attributes, absl::Span<Tensor* const> outputs,
-                  const CallOptions& options, Outcome* outcome) {
-  const OpEntry& entry = OpEntry::Of(op);
-  if (!entry.allows_plain_calls || inputs.size() != op.inputs().size() || outputs.size() != 1 ||
-      outputs[0] == nullptr || !options.backend.empty() || options.queue != nullptr ||
-      IsWatched()) {
+bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
+  if (!OpEntry::Of(op).allows_plain_calls) return false;
+  return std::ranges::equal(attributes, op.attributes(), [](const auto& given, const auto& spec) {
+    const Scalar* value = given.template GetIf<Scalar>();
+    const Scalar* usual =
+        spec.default_value ? spec.default_value->template GetIf<Scalar>() : nullptr;
+    return value != nullptr && usual != nullptr && IsSameInteger(*value, *usual);
+  });
+}
+
+[[gnu::flatten, gnu::hot]] bool TryPlainCall(const Op& op, const Tensor* x, const Tensor* y,
+                                             Tensor* out, const CallOptions& options,
+                                             Outcome* outcome) {
+  if (x == nullptr || y == nullptr || out == nullptr || !options.backend.empty() ||
+      options.queue != nullptr || IsWatched()) [[unlikely]] {
     return false;
   }
-  const Tensor* first = inputs[0].tensor();
-  if (first == nullptr || first->numel() == 0) return false;
-  const DType dtype = first->dtype();
-  for (const Operand& input : inputs) {
-    if (input.tensor() == nullptr ||
-        !IsOnHostAs(*input.tensor(), first->shape(), dtype, kContiguous))
-      return false;
+  const DType dtype = x->dtype();
+  const IntSpan shape = x->shape();
+  if (x->numel() == 0 || x->layout() != kContiguous || !x->device().is_host() ||
+      !IsOnHostAs(*y, shape, dtype, kContiguous)) [[unlikely]] {
+    return false;
   }
+  const OpEntry& entry = OpEntry::Of(op);
   const PlainPlan* kept =
       entry.plain_plans[static_cast<int>(dtype)].load(std::memory_order_acquire);
-  const PlainPlan& plan = kept != nullptr ? *kept : MakePlan(op, dtype);
+  const PlainPlan* plan = kept != nullptr ? kept : MakePlan(op, dtype);
   const Kernel* kernel = FirstHostKernel(entry, dtype);
-  if (!plan.is_usable || kernel == nullptr || !AreDefaults(attributes, plan.attributes))
+  if (plan == nullptr || !plan->is_usable || kernel == nullptr) [[unlikely]] {
     return false;
-
-  Tensor& out = *outputs[0];
-  const DType result = plan.inference.outputs[0].dtype;
-  const bool allocates = !out.defined();
-  if (!allocates && !CanTake(op, out, inputs, result)) return false;
-  const DeviceContext ctx(Device(), options);
-  absl::Status& status = outcome->status;
-  if (allocates) status = TensorAccess::AllocateLike(*first, result, ctx.allocator(), &out);
-  if (status.ok()) {
-    outcome->kernel = kernel;
-    status = NoThrow([&] {
-      return kernel->run.call(
-          KernelContext(op, ctx, inputs, attributes, outputs, plan.inference.geometry.data()));
-    });
   }
+
+  const DType result = plan->inference.outputs[0].dtype;
+  const bool allocates = !out->defined();
+  if (!allocates && (!IsWritableAs(*out, shape, result, kContiguous) || WouldSpoil(op, *x, *out) ||
+                     WouldSpoil(op, *y, *out))) [[unlikely]] {
+    return false;
+  }
+  absl::Status status = NoThrow([&] {
+    const DeviceContext ctx(Device(),
+                            {.allocator = options.allocator, .thread_pool = options.thread_pool});
+    if (allocates)
+      TENON_RETURN_IF_ERROR(TensorAccess::AllocateLike(*x, result, ctx.allocator(), out));
+    const std::array<Operand, 2> inputs{*x, *y};
+    return kernel->run.call(KernelContext(op, ctx, inputs, plan->attributes, {&out, 1},
+                                          plan->inference.geometry.data()));
+  });
   if (status.ok()) [[likely]] {
     return true;
   }
-  if (allocates) out = Tensor();
-  return !absl::IsUnimplemented(status);
+  if (allocates) *out = Tensor();
+  *outcome = {std::move(status), kernel};
+  return !absl::IsUnimplemented(outcome->status);
 }
 
 }  // namespace tenon::internal

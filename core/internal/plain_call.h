@@ -1,4 +1,4 @@
-// The short way for the commonest call: an elementwise op with its default attributes, on
+// The short way for the commonest call: a binary op with its default attributes, on
 // contiguous host tensors of one shape and dtype. Its inference is done once for each dtype.
 #pragma once
 
@@ -12,14 +12,21 @@ struct Outcome;
 // Shapes are short, and a loop beats the call that comparing spans makes.
 inline bool HasShape(const Tensor& tensor, IntSpan shape) {
   const IntSpan own = tensor.shape();
-  bool same = own.size() == shape.size();
-  for (size_t i = 0; same && i < shape.size(); ++i) same = own[i] == shape[i];
-  return same;
+  if (own.size() != shape.size()) [[unlikely]] {
+    return false;
+  }
+  int64_t differences = 0;
+  for (size_t i = 0; i < shape.size(); ++i) differences |= own[i] ^ shape[i];
+  return differences == 0;
 }
 
 inline bool IsOnHostAs(const Tensor& tensor, IntSpan shape, DType dtype, Layout layout) {
-  return tensor.defined() && tensor.dtype() == dtype && tensor.layout() == layout &&
-         tensor.device().is_host() && HasShape(tensor, shape);
+  // Without the hint GCC takes what follows so many tests for cold, and compiles it for size.
+  if (tensor.defined() && tensor.dtype() == dtype && tensor.layout() == layout &&
+      tensor.device().is_host()) [[likely]] {
+    return HasShape(tensor, shape);
+  }
+  return false;
 }
 
 inline bool IsWritableAs(const Tensor& tensor, IntSpan shape, DType dtype, Layout layout) {
@@ -29,13 +36,15 @@ inline bool IsWritableAs(const Tensor& tensor, IntSpan shape, DType dtype, Layou
 // Whether calls are traced or logged, which only the long way does.
 bool IsWatched();
 
-// For an op with one output, whose infermeta looks at shapes only to broadcast them.
+// For an op with two inputs and one output, whose infermeta looks at shapes only to broadcast them.
 bool AllowPlainCalls(std::string_view op);
 
+// Whether `attributes` are those that a plain call of `op` has.
+bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes);
+
 // False, with nothing written, for a call that must go the long way: it is not plain, it is wrong,
-// someone is watching, or its first kernel declines.
-bool TryPlainCall(const Op& op, absl::Span<const Operand> inputs,
-                  absl::Span<const Attribute> attributes, absl::Span<Tensor* const> outputs,
+// someone is watching, or its first kernel declines. Any of the tensors may be null.
+bool TryPlainCall(const Op& op, const Tensor* x, const Tensor* y, Tensor* out,
                   const CallOptions& options, Outcome* outcome);
 
 }  // namespace tenon::internal

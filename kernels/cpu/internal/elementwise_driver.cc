@@ -157,33 +157,17 @@ class TiledCall {
   int64_t columns_;
 };
 
-}  // namespace
-
+// `run` has the operands' data, and is the whole call if that is `flat`.
 template <size_t kInputs>
-void RunElementwise(const CpuContext& ctx, RowLoop loop,
-                    const std::array<LoopInput, kInputs>& inputs, DType result, Tensor* out) {
-  std::array<Element, kInputs> elements;
-  RowRun run;  // Clearing it whole would cost a small call a fifth of its time.
-  run.out = out->mutable_data();
-  run.count = out->numel();
-  bool flat = out->layout() != Layout::kStrided && out->dtype() == result;
+[[gnu::noinline]] void RunPlanned(const CpuContext& ctx, RowLoop loop,
+                                  const std::array<LoopInput, kInputs>& inputs, DType result,
+                                  Tensor* out, const RowRun& run, bool flat) {
   int64_t moved_bytes = out->numel() * SizeOf(out->dtype());
-  for (size_t i = 0; i < kInputs; ++i) {
-    const DType dtype = inputs[i].dtype;
-    const Tensor* tensor = inputs[i].operand.tensor();
-    if (tensor == nullptr) {
-      run.inputs[i] = {
-          elements[i].Set(inputs[i].operand.scalar(), IsHalf(dtype) ? DType::kFloat32 : dtype),
-          RowInput::Form::kScalar};
-      continue;
-    }
-    const bool alike = tensor->numel() == out->numel() && tensor->layout() == out->layout() &&
-                       tensor->rank() == out->rank();
-    flat &= tensor->dtype() == dtype && (alike || tensor->numel() == 1);
+  for (const LoopInput& input : inputs) {
+    const Tensor* tensor = input.operand.tensor();
+    if (tensor == nullptr) continue;
     moved_bytes += std::min(tensor->numel() * SizeOf(tensor->dtype()), kStreamingBytes);
-    run.inputs[i] = {tensor->data(), alike ? RowInput::Form::kDense : RowInput::Form::kOnePerRow};
   }
-  // Small dense calls are most calls, and planning would cost more than they do.
   if (flat && moved_bytes < 2 * kBytesPerWorker) return loop.run(run);
 
   std::array<Plane, kInputs + 1> planes{Plane{run.out, out->dtype(), result}};
@@ -204,6 +188,39 @@ void RunElementwise(const CpuContext& ctx, RowLoop loop,
   const int workers = ctx.WorkersFor(moved_bytes, kBytesPerWorker);
   if (RunGathered(ctx, workers, loop, planes, nest)) return;
   TiledCall(loop, streams, planes, nest).Run(ctx, workers);
+}
+
+}  // namespace
+
+template <size_t kInputs>
+void RunElementwise(const CpuContext& ctx, RowLoop loop,
+                    const std::array<LoopInput, kInputs>& inputs, DType result, Tensor* out) {
+  std::array<Element, kInputs> elements;
+  RowRun run;  // Clearing it whole would cost a small call a fifth of its time.
+  run.out = out->mutable_data();
+  run.count = out->numel();
+  bool flat = out->layout() != Layout::kStrided && out->dtype() == result;
+#pragma GCC unroll 3
+  for (size_t i = 0; i < kInputs; ++i) {
+    const DType dtype = inputs[i].dtype;
+    const Tensor* tensor = inputs[i].operand.tensor();
+    if (tensor == nullptr) {
+      run.inputs[i] = {
+          elements[i].Set(inputs[i].operand.scalar(), IsHalf(dtype) ? DType::kFloat32 : dtype),
+          RowInput::Form::kScalar};
+      continue;
+    }
+    const bool alike = tensor->numel() == out->numel() && tensor->layout() == out->layout() &&
+                       tensor->rank() == out->rank();
+    flat &= tensor->dtype() == dtype && (alike || tensor->numel() == 1);
+    run.inputs[i] = {tensor->data(), alike ? RowInput::Form::kDense : RowInput::Form::kOnePerRow};
+  }
+  // Small dense calls are most calls, and planning would cost more than they do.
+  constexpr int64_t kSurelySmall = 2 * kBytesPerWorker / ((kInputs + 1) * sizeof(double));
+  if (flat && run.count < kSurelySmall) [[likely]] {
+    return loop.run(run);
+  }
+  RunPlanned(ctx, loop, inputs, result, out, run, flat);
 }
 
 template void RunElementwise(const CpuContext&, RowLoop, const std::array<LoopInput, 2>&, DType,
