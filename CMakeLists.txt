@@ -49,6 +49,10 @@ target_include_directories(tenon_plugin INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 
 tenon_sources(library_sources core infermeta ops plugin)
+if(NOT TENON_WITH_DIALECTS)
+  tenon_sources(dialect_sources ops/dialects)
+  list(REMOVE_ITEM library_sources ${dialect_sources})
+endif()
 add_library(tenon_library ${library_sources})
 set_target_properties(tenon_library PROPERTIES
   DEFINE_SYMBOL "" OUTPUT_NAME tenon EXPORT_NAME library VERSION ${PROJECT_VERSION} SOVERSION 0)

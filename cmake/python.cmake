@@ -1,6 +1,9 @@
 if(BUILD_SHARED_LIBS)
   message(FATAL_ERROR "The Python module holds the library itself: turn BUILD_SHARED_LIBS off")
 endif()
+if(NOT TENON_WITH_DIALECTS)
+  message(FATAL_ERROR "The Python module has call_as: turn TENON_WITH_DIALECTS on")
+endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir

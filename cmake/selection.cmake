@@ -3,6 +3,7 @@ set(all_backends reference cpu onednn gpu)
 set(TENON_OPS "" CACHE STRING "The ops to build kernels for, such as add,clamp; empty for all")
 set(TENON_DTYPES "" CACHE STRING "The dtypes to build kernels for; empty for all")
 set(TENON_BACKENDS "" CACHE STRING "Some of reference,cpu,onednn,gpu; empty for all that can be built")
+option(TENON_WITH_DIALECTS "Build CallAs and its mappings" ON)
 
 string(REPLACE "," ";" tenon_backends "${TENON_BACKENDS}")
 foreach(backend IN LISTS tenon_backends)

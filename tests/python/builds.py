@@ -1,6 +1,7 @@
 """Building tenon and its users with CMake, and what the examples then print."""
 
 import os
+import re
 from pathlib import Path
 
 from support import ROOT, run
@@ -40,3 +41,15 @@ def check_examples(folder):
 def symbols(library, which):
     listing = run("nm", "--dynamic", "--demangle", f"--{which}-only", library)
     return [line[19:] for line in listing.splitlines()]
+
+
+def check_exports(prefix):
+    public = r"tenon::(?!(\w+::)*internal::)|TenonGetApi$|fL\w+::FLAGS_tenon_"
+    # What the public macros and templates expand to.
+    hooks = r"tenon::internal::(InferComparison\(|Register|Static)"
+    # A function template's name starts with its return type.
+    named = rf"([^(]* )?({public}|{hooks})"
+    for library in ("libtenon.so", "libtenon_tools.so"):
+        exported = symbols(prefix / "lib" / library, "defined")
+        assert len(exported) > 10
+        assert [name for name in exported if not re.match(named, name)] == []

@@ -87,7 +87,11 @@ def test_every_small_pair_of_sizes_has_the_right_windows(backend):
     [
         ((1, 4, 4), 0, "output_size is [0], but each value must be at least 1"),
         ((1, 4, 4), [1, 1, 1], "output_size is [1, 1, 1], but must have 1 or 2 values"),
-        ((1, 4, 0), 1, "the input is [4, 0] and output_size is [1], but"),
+        (
+            (1, 4, 0),
+            1,
+            "x's spatial sizes are [4, 0] and the pooled ones (output_size) are [1], but",
+        ),
         ((4, 4), 1, "x has shape [4, 4], but must be (N, C, H, W) or (C, H, W)"),
     ],
 )

@@ -27,7 +27,7 @@ PAST_A_LIMIT = {
     "tenon.floor_divide(1, vast.view('int32'))": "MemoryError: floor_divide: cannot allocate",
     "tenon.max_pool1d(vast[None], kernel_size=2**40)": "MemoryError: max_pool1d: cannot allocate",
     "tenon.adaptive_avg_pool1d(x[None], output_size=2**40)": "MemoryError: adaptive_avg_pool1d",
-    "tenon.avg_pool1d(x[None], kernel_size=2**41, stride=1, padding=2**40)": "(Value|Memory)Error",
+    "tenon.avg_pool1d(x[None], kernel_size=2**62, padding=2**61)": "ValueError: .*at most 2\\^60",
 }
 
 UNDER_A_CAP = """

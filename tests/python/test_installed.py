@@ -8,14 +8,14 @@ import sys
 import numpy as np
 import pytest
 
-from builds import QUICKLY, install, kept_folder, symbols
+from builds import QUICKLY, check_exports, install, kept_folder, symbols
 from support import ROOT, run
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     selection = ["-DTENON_OPS=add,max_pool1d", "-DTENON_DTYPES=float32,int64"]
-    options = [*QUICKLY, *selection, "-DBUILD_SHARED_LIBS=ON"]
+    options = [*QUICKLY, *selection, "-DTENON_WITH_DIALECTS=OFF", "-DBUILD_SHARED_LIBS=ON"]
     return install(kept_folder("small"), tmp_path_factory.mktemp("prefix"), *options)
 
 
@@ -42,7 +42,9 @@ def refusal(*command, **options):
 
 def test_a_c_plugin_exports_one_symbol_and_imports_none_of_tenons(plugin):
     assert symbols(plugin, "defined") == ["TenonGetPlugin"]
-    assert [name for name in symbols(plugin, "undefined") if not name.startswith("_")] == []
+    assert [
+        name for name in symbols(plugin, "undefined") if not re.match("_|.*@GLIBC_", name)
+    ] == []
 
 
 def test_its_op_runs_from_the_command_line(prefix, plugin, x):
@@ -114,13 +116,5 @@ def test_a_call_outside_it_says_what_to_turn_on(prefix, call, advice):
     assert advice in refusal(prefix / "bin/tenon", "run", *call)
 
 
-@pytest.mark.parametrize("library", ["libtenon.so", "libtenon_tools.so"])
-def test_only_the_public_api_is_exported(prefix, library):
-    public = r"tenon::(?!(\w+::)*internal::)|TenonGetApi$|fL\w+::FLAGS_tenon_"
-    # What the public macros and templates expand to.
-    hooks = r"tenon::internal::(InferComparison\(|Register|Static)"
-    # A function template's name starts with its return type.
-    named = rf"([^(]* )?({public}|{hooks})"
-    exported = symbols(prefix / "lib" / library, "defined")
-    assert len(exported) > 10
-    assert [name for name in exported if not re.match(named, name)] == []
+def test_only_the_public_api_is_exported(prefix):
+    check_exports(prefix)

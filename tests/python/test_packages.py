@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from builds import QUICKLY, QUICKSTART, build, check_examples, install, kept_folder
+from builds import QUICKLY, QUICKSTART, build, check_examples, check_exports, install, kept_folder
 from support import ROOT, run
 
 pytestmark = pytest.mark.slow
@@ -67,12 +67,13 @@ def test_cmake_installs_a_library_that_another_project_finds(shared, tmp_path):
     finally:
         moved.rename(FULL)
     if shared == "ON":
+        check_exports(prefix)
         run("strip", prefix / "lib/libtenon.so", "-o", tmp_path / "stripped.so")
         assert (tmp_path / "stripped.so").stat().st_size <= 10_000_000
 
 
 def test_cmake_takes_it_as_a_subdirectory_on_the_hosts_libraries(tmp_path):
-    options = [f"-DTENON_SOURCE={ROOT}", *QUICKLY]
+    options = [f"-DTENON_SOURCE={ROOT}", "-DTENON_WITH_DIALECTS=OFF", *QUICKLY]
     build(project_outside("cmake", tmp_path), tmp_path / "build", *options)
     check_examples(tmp_path / "build")
 

@@ -16,6 +16,7 @@ from support import ROOT, run
 def test_the_cpp_examples():
     examples = Path(os.environ["TENON_COMMAND"]).parents[2] / "examples"
     check_examples(examples)
+    assert run(examples / "own_dialect") == "0 6\n"
     assert run(examples / "framework/framework") == "planned 12288 bytes\n1024 0 0 0\n0 0 1024 0\n"
 
 

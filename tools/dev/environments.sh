@@ -66,7 +66,7 @@ python_packages() {
   if [[ ! -e $folder/.complete ]]; then
     echo "tenon: installing $1 in $folder (first use only)" >&2
     rm -rf "$folder"
-    python -m pip install --quiet --no-deps --no-compile --target "$folder" -r "$pins" >&2 ||
+    python -m pip install --quiet --root-user-action=ignore --no-deps --no-compile --target "$folder" -r "$pins" >&2 ||
       die "could not install $1"
     touch "$folder/.complete"
   fi

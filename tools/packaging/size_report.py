@@ -7,7 +7,11 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SIZE_FIRST = ["-DCMAKE_BUILD_TYPE=MinSizeRel", "-DTENON_BACKENDS=reference"]
+SIZE_FIRST = [
+    "-DCMAKE_BUILD_TYPE=MinSizeRel",
+    "-DTENON_BACKENDS=reference",
+    "-DTENON_WITH_DIALECTS=OFF",
+]
 # A build needs one op. This one shares no code with the others but for the element readers.
 BASE_OP = "copy"
 
