@@ -40,7 +40,7 @@ def test_the_op_reference_is_what_the_declarations_give():
 
 def test_the_manuals_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        for path, anchor in re.findall(r"\]\(([^)#: ]+|(?=#))#?([^): ]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
