@@ -64,17 +64,17 @@ class RandomCall {
   // A tensor with its dims in any order, with gaps, backwards or, for an input, repeated.
   Tensor Strided(IntSpan shape, DType dtype, bool may_repeat) {
     Dims order(shape.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::iota(order.rbegin(), order.rend(), 0);
     const bool is_dense = Between(0, 1, random_) == 0;
     if (!is_dense) std::ranges::shuffle(order, random_);
     Dims strides(shape.size());
     int64_t span = 1;
     int64_t offset = 0;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-      const int64_t size = std::max<int64_t>(shape[*axis], 1);
+    for (const int64_t axis : order) {
+      const int64_t size = std::max<int64_t>(shape[axis], 1);
       const int64_t step =
           is_dense || size == 1 ? 1 : OneOf({1, 1, 2, -1, may_repeat ? 0 : 1}, random_);
-      strides[*axis] = span * step;
+      strides[axis] = span * step;
       offset += step < 0 ? (size - 1) * span : 0;
       span *= step == 0 ? 1 : size * std::abs(step);
     }

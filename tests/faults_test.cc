@@ -102,13 +102,20 @@ int FailEverywhere(const std::function<absl::StatusOr<Tensor>()>& work) {
   return places;
 }
 
+DType UsualDType(std::string_view op) {
+  const bool is_integral = op == "bincount" || op.ends_with("shift") || op.starts_with("bitwise");
+  return is_integral ? DType::kInt32 : DType::kFloat32;
+}
+
+std::vector<NamedAttribute> RequiredAttributes(const Op& op) {
+  std::vector<NamedAttribute> all{{"kernel_size", 1}, {"output_size", 2}, {"dtype", "int8"}};
+  std::erase_if(all, [&](const NamedAttribute& each) { return op.FindAttribute(each.name) < 0; });
+  return all;
+}
+
 TEST(Faults, OfTheAllocatorInEveryOpOnEveryHostBackend) {
   for (const KernelInfo& kernel : Kernels()) {
-    const bool counts =
-        kernel.op == "bincount" || kernel.op.ends_with("shift") || kernel.op.starts_with("bitwise");
-    if (kernel.device_kind != "cpu" ||
-        kernel.key.dtype != (counts ? DType::kInt32 : DType::kFloat32))
-      continue;
+    if (kernel.device_kind != "cpu" || kernel.key.dtype != UsualDType(kernel.op)) continue;
     SCOPED_TRACE(absl::StrCat(kernel.op, kernel.key));
     const Op& op = *Must(FindOp(kernel.op));
     const size_t pool = kernel.op.find("pool");
@@ -122,11 +129,7 @@ TEST(Faults, OfTheAllocatorInEveryOpOnEveryHostBackend) {
     for (const InputSpec& input : op.inputs()) {
       if (!input.optional) inputs.emplace_back(input.name == "condition" ? condition : x);
     }
-    std::vector<NamedAttribute> attributes;
-    for (const auto& [name, value] :
-         std::vector<NamedAttribute>{{"kernel_size", 1}, {"output_size", 2}, {"dtype", "int8"}}) {
-      if (op.FindAttribute(name) >= 0) attributes.push_back({name, value});
-    }
+    const std::vector<NamedAttribute> attributes = RequiredAttributes(op);
     const CallOptions options{.backend = kernel.key.backend, .allocator = &flaky};
     const auto call = [&]() -> absl::StatusOr<Tensor> {
       TENON_ASSIGN_OR_RETURN(const auto outputs, Call(op, inputs, attributes, options));

@@ -56,8 +56,7 @@ bool DLPack(std::string_view bytes) {
     uint64_t byte_offset;
     std::array<std::array<int64_t, 2>, kMaxRank> axes;  // Size and stride.
   } fields{};
-  std::copy_n(bytes.data(), std::min(bytes.size(), sizeof(fields)),
-              reinterpret_cast<char*>(&fields));
+  bytes.copy(reinterpret_cast<char*>(&fields), sizeof(fields));
   std::vector<char> block(kBlockBytes);
   std::vector<int64_t> shape(std::clamp<int>(fields.rank, 0, kMaxRank));
   std::vector<int64_t> strides(shape.size());

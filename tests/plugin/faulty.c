@@ -54,7 +54,7 @@ static TenonError* Load(const TenonApi* given, TenonRegistrar* registrar) {
   kernel.op = "copy";
   api->add_kernel(registrar, &kernel);
 
-#if defined(FAULT_FAILS_HALF_WAY)
+#ifdef FAULT_FAILS_HALF_WAY
   return Fail();
 #elif defined(FAULT_BAD_DECLARATION)
   op.declaration = "other(x, by: real) -> out";
@@ -66,7 +66,7 @@ static TenonError* Load(const TenonApi* given, TenonRegistrar* registrar) {
   runtime.kind = "cpu";
   api->add_device_runtime(registrar, &runtime);
 #elif !defined(FAULT_NONE) && !defined(FAULT_NEWER_VERSION)
-#if defined(FAULT_BAD_SIGNATURE)
+#ifdef FAULT_BAD_SIGNATURE
   kernel.op = "cast";
   kernel.signature = "tensor, int64 -> tensor";
 #elif defined(FAULT_NO_RUNTIME)
