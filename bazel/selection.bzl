@@ -36,7 +36,11 @@ def if_backend(backend, items, otherwise = []):
     return select({Label("//bazel:with_" + backend): items, "//conditions:default": otherwise})
 
 def selection_settings():
-    """Keyword arguments that tell a library of tenon's own what the build keeps."""
+    """Keyword arguments that tell a library of tenon's own what the build keeps.
+
+    Returns:
+      A dict, for cc_library.
+    """
     names = ["ops", "dtypes", "backends"]
     defines = []
     for name in names:

@@ -12,7 +12,7 @@ from functools import partial
 
 import networks
 import torch
-from peers import keep_freed_memory
+from timing import keep_freed_memory
 
 import tenon.torch
 

@@ -8,7 +8,7 @@ LAYERS = ["core", "infermeta", "ops", "kernels/functors"]
 
 # What a plug-in may include of tenon's: the headers that need no library.
 SDK = re.compile(
-    r"plugin/(c_api|sdk)\b.*|core/(half|host_device)\.h"
+    r"plugin/(c_api|sdk|sdk/.*)\.h|core/(half|host_device)\.h"
     r"|infermeta/pool_window\.h|kernels/functors/pooling_ops\.h"
 )
 
@@ -18,7 +18,7 @@ VENDORS = {
     "oneapi/": ("kernels/onednn",),
     "dnnl": ("kernels/onednn",),
     "cuda": ("kernels/gpu", "kernels/functors", "tests"),
-    "CL/": ("backends",),
+    "CL/": ("backends", "tests"),
     "nanobind/": ("python",),
     # It would redefine glog's macros, and its flags are not gflags'.
     "absl/log/": (),
