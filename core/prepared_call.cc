@@ -14,6 +14,9 @@ namespace tenon {
 namespace internal {
 namespace {
 
+// No memory backs a prepared call's sizes, so this is what keeps a kernel's planning from overflow.
+constexpr int64_t kMostPreparedBytes = int64_t{1} << 56;
+
 // What `kernel` and its transforms take. Its scratch function sees tensors with no memory.
 absl::StatusOr<size_t> ScratchBytes(const BoundCall& call, const Kernel& kernel,
                                     const DeviceContext& ctx) {
@@ -21,6 +24,10 @@ absl::StatusOr<size_t> ScratchBytes(const BoundCall& call, const Kernel& kernel,
   std::deque<Tensor> hollow;
   const auto add_hollow = [&](const TensorMeta& meta, bool is_copy) -> absl::StatusOr<Tensor*> {
     TENON_ASSIGN_OR_RETURN(const int64_t size, meta.ByteSize());
+    if (size > kMostPreparedBytes) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat(meta, " is ", size, " bytes, but a prepared call takes at most 2^56"));
+    }
     if (is_copy) bytes += ScratchFootprint(size);
     TensorAccess::InitDense(meta, {}, &hollow.emplace_back());
     return &hollow.back();

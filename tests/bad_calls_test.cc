@@ -255,8 +255,9 @@ TEST(BadCalls, VastShapesAreInferredOrRefused) {
   for (const Op* op : Ops()) {
     for (int i = 0; i < kCallsPerOp; ++i) {
       RandomCall call(*op, random);
-      const auto size = OneOf<int64_t>(
-          {-2, kUnknownDim, INT32_MAX, int64_t{1} << 40, INT64_MAX / 64, INT64_MAX}, random);
+      const auto size = OneOf<int64_t>({-2, kUnknownDim, INT32_MAX, int64_t{1} << 40,
+                                        int64_t{1} << 48, INT64_MAX / 64, INT64_MAX},
+                                       random);
       const uint64_t place = random();
       std::deque<TensorMeta> metas;
       for (Operand& input : call.inputs) {

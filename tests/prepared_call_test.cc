@@ -110,6 +110,13 @@ TEST(PreparedCall, KeepsItsScalarsAndChecksItsTensors) {
                       "needs every size"));
 }
 
+TEST(PreparedCall, RefusesATensorThatNoMachineHolds) {
+  const TensorMeta vast{{1, 1, int64_t{1} << 59}};
+  EXPECT_TRUE(Fails(
+      PreparedCall::Create("max_pool1d_backward", {vast, vast}, {{"kernel_size", 1}}).status(),
+      absl::StatusCode::kResourceExhausted, {"at most 2^56"}));
+}
+
 TEST(PreparedCall, TakesAnotherLayoutThanItWasPreparedFor) {
   const Tensor x = Iota({2, 3, 4}, DType::kFloat32, kChannelsLast);
   const PreparedCall call =
