@@ -132,6 +132,13 @@ def other_copies():
     return f"import ctypes; held = [ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in {paths}]"
 
 
+# On GNU's OpenMP, as outside conda. Here that name leads to LLVM's, and once Paddle has loaded
+# Intel's, any use of LLVM's hangs the process at exit, with or without tenon.
+ON_GNU_OPENMP = """
+import ctypes, subprocess
+ctypes.CDLL(subprocess.getoutput("g++ -print-file-name=libgomp.so.1"))
+"""
+
 NEIGHBOURS = {
     "libraries": other_copies(),
     "torch": "import torch; assert (torch.ones(1 << 20) + 1).sum() == 2 << 20",
@@ -145,6 +152,8 @@ def test_the_wheel_shares_a_process_in_either_order(wheel_user, neighbour, tenon
     (package,) = wheel_user.glob("lib/*/site-packages/tenon")
     (tmp_path / "tenon").symlink_to(package)
     steps = ["import tenon", NEIGHBOURS[neighbour]][:: 1 if tenon_first else -1]
+    if neighbour == "paddle":
+        steps.insert(0, ON_GNU_OPENMP)
     script = "\n".join([*steps, MAIN_JOB, NEIGHBOURS[neighbour], "print(tenon.__file__)"])
     # With logging on, glog is used and not only loaded.
     environment = {**os.environ, "GLOG_vmodule": "execution=1"}
@@ -154,6 +163,7 @@ def test_the_wheel_shares_a_process_in_either_order(wheel_user, neighbour, tenon
         cwd=tmp_path,
         capture_output=True,
         text=True,
+        timeout=300,
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout == f"{MAIN_JOB_PRINTS}{tmp_path}/tenon/__init__.py\n"
