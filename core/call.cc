@@ -39,9 +39,7 @@ Device DeviceForScalars(absl::Span<Tensor* const> outputs, const CallOptions& op
   TENON_ASSIGN_OR_RETURN(const Op* op, entry.Resolve());
   return Guarded(op->name(), [&]() -> absl::Status {
     if (!absl::IsUnimplemented(first.status)) TENON_RETURN_IF_ERROR(first.status);
-    Attributes defaults;
-    TENON_RETURN_IF_ERROR(BindAttributes(*op, {}, &defaults));
-    return CallTheLongWay(*op, {x, y}, defaults, {out}, options, first);
+    return CallTheLongWay(*op, {x, y}, entry.defaults, {out}, options, first);
   });
 }
 

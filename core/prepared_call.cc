@@ -8,7 +8,7 @@
 #include "tenon/core/internal/host_detour.h"
 #include "tenon/core/internal/outputs.h"
 #include "tenon/core/internal/overlap.h"
-#include "tenon/core/internal/plain_call.h"
+#include "tenon/core/internal/short_way.h"
 
 namespace tenon {
 namespace internal {
@@ -66,11 +66,25 @@ absl::StatusOr<size_t> ScratchBytes(const BoundCall& call, const Kernel& kernel,
 struct PreparedCall::State {
   static constexpr size_t kMostDirectInputs = 3;
 
+  // A dense host tensor that is not empty, or with no bytes an input that is no tensor.
   struct Expected {
+    Expected() = default;
+    explicit Expected(const TensorMeta& meta)
+        : shape(meta.shape),
+          bytes(meta.ByteSize().value_or(0)),
+          numel(bytes / SizeOf(meta.dtype)),
+          dtype(meta.dtype),
+          layout(meta.layout) {}
+
+    bool Fits(const Tensor* tensor) const {
+      return tensor != nullptr && internal::IsOnHostAs(*tensor, shape, numel, dtype, layout);
+    }
+
     IntSpan shape;
-    DType dtype;
-    Layout layout;
-    size_t place;  // Among the op's inputs.
+    int64_t bytes = 0;
+    int64_t numel = 0;
+    DType dtype = {};
+    Layout layout = {};
   };
 
   explicit State(const Op& prepared) : op(prepared) {}
@@ -126,69 +140,89 @@ struct PreparedCall::State {
   }
 
   void PlanDirectRuns() {
-    const auto expect = [](const TensorMeta& meta, size_t place) {
-      return Expected{meta.shape, meta.dtype, meta.layout, place};
-    };
-    direct.kernel = candidates.front();
-    direct.output = expect(inference.outputs[0], 0);
-    for (size_t i = 0, next = 0; i < inference.inputs.size(); ++i) {
-      direct.inputs[i] = inference.inputs[i];
-      if (const TensorMeta* meta = inference.inputs[i].meta())
-        direct.tensors[next++] = expect(*meta, i);
+    for (size_t i = 0; i < inference.inputs.size(); ++i) {
+      if (const TensorMeta* meta = inference.inputs[i].meta()) direct.inputs[i] = Expected(*meta);
     }
+    direct.output = Expected(inference.outputs[0]);
+    direct.kernel = candidates.front();
+    direct.attributes = attributes;
+    constexpr std::array kByInputs{RunDirectly<1>, RunDirectly<2>, RunDirectly<3>};
+    direct.run = kByInputs[inference.inputs.size() - 1];
   }
 
-  // Whether `kernel` takes host tensors with exactly the prepared metas as they are.
+  // Whether `kernel` takes dense host tensors with exactly the prepared metas as they are.
   bool NeedsNoCopies(const internal::Kernel& kernel) const {
-    bool as_they_are = inference.device.is_host() && !inference.has_unknown_dims &&
-                       kernel.fault.ok() && inference.outputs.size() == 1 &&
-                       inference.inputs.size() <= kMostDirectInputs;
+    const auto is_dense = [](const TensorMeta& meta) {
+      return meta.layout < Layout::kStrided && meta.ByteSize().value_or(0) != 0;
+    };
+    bool as_they_are = inference.device.is_host() && kernel.fault.ok() &&
+                       inference.outputs.size() == 1 && !inference.inputs.empty() &&
+                       inference.inputs.size() <= kMostDirectInputs &&
+                       std::ranges::all_of(input_metas, is_dense);
     for (size_t i = 0; i < inference.inputs.size(); ++i) {
       as_they_are &= !InputTransform(kernel, i, inference.inputs[i]);
     }
     const TensorMeta& out = inference.outputs.front();
-    return as_they_are && out.IsLaidOut(OutputLayout(op, kernel, out)) &&
-           out.ByteSize().value_or(0) != 0;
+    return as_they_are && is_dense(out) && out.IsLaidOut(OutputLayout(op, kernel, out));
   }
 
-  // False, with nothing written, unless the tensors have just those metas, `out` is safe to write,
-  // and the first kernel takes the call.
-  [[gnu::flatten, gnu::hot, gnu::noinline]] bool TryDirectly(
-      absl::Span<const Tensor* const> tensors, Tensor* out, const ScratchMemory& scratch,
-      internal::Outcome* outcome) const {
-    const auto fits = [](const Tensor* tensor, const Expected& meta) {
-      return tensor != nullptr &&
-             internal::IsOnHostAs(*tensor, meta.shape, meta.dtype, meta.layout);
+  // The short way, for tensors that have just those metas and an `out` that is safe to write.
+  template <size_t kInputs>
+  [[gnu::flatten, gnu::hot]] static absl::Status RunDirectly(const State& state,
+                                                             const Tensor* const* tensors,
+                                                             Tensor* out,
+                                                             const ScratchMemory& scratch) {
+    const auto& direct = state.direct;
+    const auto the_long_way = [&](const internal::Outcome& first) {
+      return state.RunTheLongWay({tensors, state.tensor_count}, {out}, scratch, nullptr, first);
     };
-    if (!fits(out, direct.output) || out->read_only()) [[unlikely]] {
-      return false;
+    if (!direct.output.Fits(out) || out->read_only()) [[unlikely]] {
+      return the_long_way({});
     }
-    std::array<Operand, kMostDirectInputs> inputs = direct.inputs;
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const Expected& expected = direct.tensors[i];
-      if (!fits(tensors[i], expected) || internal::WouldSpoil(op, *tensors[i], *out)) [[unlikely]] {
-        return false;
+    std::array<Operand, kInputs> inputs;
+    const Tensor* const* next = tensors;
+#pragma GCC unroll 3
+    for (size_t i = 0; i < kInputs; ++i) {
+      if (direct.inputs[i].bytes == 0) [[unlikely]] {
+        inputs[i] = state.inference.inputs[i];
+        continue;
       }
-      inputs[expected.place] = *tensors[i];
+      const Tensor* tensor = *next++;
+      if (!direct.inputs[i].Fits(tensor) ||
+          (internal::DenseBytesMeet(*tensor, direct.inputs[i].bytes, *out, direct.output.bytes) &&
+           internal::WouldSpoil(state.op, *tensor, *out))) [[unlikely]] {
+        return the_long_way({});
+      }
+      inputs[i] = *tensor;
     }
-    const DeviceContext ctx(
-        Device(), {.allocator = options.allocator, .thread_pool = options.thread_pool}, scratch);
-    outcome->kernel = direct.kernel;
-    outcome->status =
-        direct.kernel->run.call(KernelContext(op, ctx, {inputs.data(), inference.inputs.size()},
-                                              attributes, {&out, 1}, inference.geometry.data()));
-    return outcome->status.ok() || !absl::IsUnimplemented(outcome->status);
+    absl::Status status = internal::RunAsGiven(state.op, *direct.kernel, inputs, direct.attributes,
+                                               state.inference, out, state.options, scratch);
+    if (!status.ok()) [[unlikely]] {
+      status = the_long_way({std::move(status), direct.kernel});
+    }
+    return status;
   }
 
+  // `first` is what came of the short way, if it reached its kernel.
   [[gnu::noinline]] absl::Status RunTheLongWay(absl::Span<const Tensor* const> tensors,
                                                absl::Span<Tensor* const> outputs,
                                                const ScratchMemory& scratch, const Queue* named,
-                                               const internal::Outcome& declined) const {
-    internal::Operands inputs;
-    TENON_RETURN_IF_ERROR(FillIn(tensors, inputs));
-    CallOptions own = options;
-    if (named != nullptr) own.queue = named;
-    return Execute(call(), candidates, {inputs, outputs}, own, scratch, declined);
+                                               const internal::Outcome& first) const {
+    return internal::Guarded(op.name(), [&]() -> absl::Status {
+      if (!absl::IsUnimplemented(first.status)) TENON_RETURN_IF_ERROR(first.status);
+      if (!IsValid(scratch)) {
+        return InvalidArgument("the scratch memory is null, but claims ", scratch.bytes, " bytes");
+      }
+      internal::Operands inputs;
+      TENON_RETURN_IF_ERROR(FillIn(tensors, inputs));
+      CallOptions own = options;
+      if (named != nullptr) own.queue = named;
+      return Execute(call(), candidates, {inputs, outputs}, own, scratch, first);
+    });
+  }
+
+  static bool IsValid(const ScratchMemory& scratch) {
+    return scratch.buffer.handle != nullptr || scratch.bytes == 0;
   }
 
   // Puts `tensors` in the places of the prepared metas.
@@ -208,7 +242,7 @@ struct PreparedCall::State {
         return InvalidArgument(op.inputs()[i].name, " is null or undefined");
       }
       if (tensor->dtype() != meta->dtype || tensor->device() != meta->device ||
-          !internal::HasShape(*tensor, meta->shape)) {
+          tensor->shape() != IntSpan(meta->shape)) {
         return InvalidArgument(op.inputs()[i].name, " is ", tensor->meta(),
                                ", but the call was prepared for ", *meta);
       }
@@ -224,13 +258,13 @@ struct PreparedCall::State {
   size_t tensor_count = 0;
   internal::Candidates candidates;
   size_t scratch_bytes = 0;
-  // All that the short way reads, in one place. It has no kernel where every run takes the long
-  // way.
+  // What the short way reads. It has no `run` where every run takes the long way.
   struct {
+    decltype(&RunDirectly<1>) run = nullptr;
     const internal::Kernel* kernel = nullptr;
+    absl::Span<const Attribute> attributes;
     Expected output;
-    std::array<Expected, kMostDirectInputs> tensors;
-    std::array<Operand, kMostDirectInputs> inputs;
+    std::array<Expected, kMostDirectInputs> inputs;
   } direct;
   std::string backend;
   std::optional<Queue> queue;
@@ -260,18 +294,13 @@ size_t PreparedCall::scratch_bytes() const { return state_->scratch_bytes; }
 absl::Status PreparedCall::Run(absl::Span<const Tensor* const> tensors,
                                absl::Span<Tensor* const> outputs, const ScratchMemory& scratch,
                                const Queue* queue) const {
-  return internal::Guarded(state_->op.name(), [&]() -> absl::Status {
-    if (scratch.buffer.handle == nullptr && scratch.bytes != 0) {
-      return InvalidArgument("the scratch memory is null, but claims ", scratch.bytes, " bytes");
-    }
-    internal::Outcome first;
-    if (state_->direct.kernel != nullptr && queue == nullptr && !internal::IsWatched() &&
-        tensors.size() == state_->tensor_count && outputs.size() == 1 &&
-        state_->TryDirectly(tensors, outputs[0], scratch, &first)) [[likely]] {
-      return std::move(first.status);
-    }
-    return state_->RunTheLongWay(tensors, outputs, scratch, queue, first);
-  });
+  const State& state = *state_;
+  if (state.direct.run != nullptr && queue == nullptr && !internal::IsWatched() &&
+      tensors.size() == state.tensor_count && outputs.size() == 1 && State::IsValid(scratch))
+      [[likely]] {
+    return state.direct.run(state, tensors.data(), outputs[0], scratch);
+  }
+  return state.RunTheLongWay(tensors, outputs, scratch, queue, {});
 }
 
 }  // namespace tenon

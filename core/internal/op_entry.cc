@@ -125,6 +125,9 @@ absl::Status OpEntry::Accept(const OpDeclaration& declaration) {
   Op& accepted = declared.emplace(declaration.op_);
   accepted.entry_ = this;
   infer = declaration.infer_;
+  for (const AttributeSpec& attribute : accepted.attributes()) {
+    defaults.push_back(attribute.default_value.value_or(Attribute()));
+  }
   // No call can be reading these kernels yet, as the op was not declared.
   for (Kernel& kernel : kernels) kernel.fault.Update(FitToOp(kernel));
   op.store(&accepted, std::memory_order_release);
@@ -152,7 +155,7 @@ absl::Status OpEntry::FitToOp(Kernel& kernel) const {
 absl::Status OpEntry::AddKernels(const KernelFamily& family, bool keep_fault) {
   const std::scoped_lock lock(RegistryMutex());
   absl::Status status = Accept(family, keep_fault);
-  PublishSelection();
+  if (status.ok() || keep_fault) PublishSelection();
   return status;
 }
 

@@ -104,6 +104,7 @@ struct OpEntry {
   std::atomic<const Op*> op = nullptr;  // Null until declared, and after a faulty declaration.
   std::optional<Op> declared;
   Erased<absl::Status, InferContext> infer;
+  std::vector<Attribute> defaults;  // For each attribute; unset where it has none.
   absl::Status fault;
 
   std::deque<Kernel> kernels;  // In order of registration.

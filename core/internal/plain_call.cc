@@ -1,19 +1,15 @@
 #include "tenon/core/internal/plain_call.h"
 
-#include <glog/logging.h>
-
 #include "tenon/core/internal/binding.h"
 #include "tenon/core/internal/execution.h"
-#include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/overlap.h"
-#include "tenon/core/internal/tracing.h"
+#include "tenon/core/internal/short_way.h"
 #include "tenon/core/internal/typed_call.h"
 
 namespace tenon::internal {
 
 struct PlainPlan {
   bool is_usable = false;
-  Attributes attributes;
   Inference inference;
 };
 
@@ -24,8 +20,7 @@ namespace {
   auto plan = std::make_unique<PlainPlan>();
   const TensorMeta meta{{}, dtype};
   const Operands inputs(op.inputs().size(), meta);
-  plan->is_usable = BindAttributes(op, {}, &plan->attributes).ok() &&
-                    InferCall(op, inputs, plan->attributes, &plan->inference).ok() &&
+  plan->is_usable = InferCall(op, inputs, OpEntry::Of(op).defaults, &plan->inference).ok() &&
                     plan->inference.key_dtype == dtype;
   plan->inference.inputs.clear();
   const PlainPlan* earlier = nullptr;
@@ -45,18 +40,17 @@ const Kernel* FirstHostKernel(const OpEntry& entry, DType dtype) {
 
 }  // namespace
 
-bool IsWatched() { return IsTracing() || VLOG_IS_ON(1); }
-
 bool AllowPlainCalls(std::string_view op) { return OpEntry::Named(op).allows_plain_calls = true; }
 
 bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
-  if (!OpEntry::Of(op).allows_plain_calls) return false;
-  return std::ranges::equal(attributes, op.attributes(), [](const auto& given, const auto& spec) {
-    const Scalar* value = given.template GetIf<Scalar>();
-    const Scalar* usual =
-        spec.default_value ? spec.default_value->template GetIf<Scalar>() : nullptr;
-    return value != nullptr && usual != nullptr && IsSameInteger(*value, *usual);
-  });
+  const OpEntry& entry = OpEntry::Of(op);
+  if (!entry.allows_plain_calls) return false;
+  return std::ranges::equal(
+      attributes, entry.defaults, [](const Attribute& given, const Attribute& standard) {
+        const Scalar* value = given.GetIf<Scalar>();
+        const Scalar* usual = standard.GetIf<Scalar>();
+        return value != nullptr && usual != nullptr && IsSameInteger(*value, *usual);
+      });
 }
 
 [[gnu::flatten, gnu::hot]] bool TryPlainCall(const Op& op, const Tensor* x, const Tensor* y,
@@ -68,8 +62,9 @@ bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
   }
   const DType dtype = x->dtype();
   const IntSpan shape = x->shape();
-  if (x->numel() == 0 || x->layout() != kContiguous || !x->device().is_host() ||
-      !IsOnHostAs(*y, shape, dtype, kContiguous)) [[unlikely]] {
+  const int64_t numel = x->numel();
+  if (numel == 0 || x->layout() != kContiguous || !x->device().is_host() ||
+      !IsOnHostAs(*y, shape, numel, dtype, kContiguous)) [[unlikely]] {
     return false;
   }
   const OpEntry& entry = OpEntry::Of(op);
@@ -83,19 +78,22 @@ bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
 
   const DType result = plan->inference.outputs[0].dtype;
   const bool allocates = !out->defined();
-  if (!allocates && (!IsWritableAs(*out, shape, result, kContiguous) || WouldSpoil(op, *x, *out) ||
-                     WouldSpoil(op, *y, *out))) [[unlikely]] {
+  if (!allocates && (!IsOnHostAs(*out, shape, numel, result, kContiguous) || out->read_only() ||
+                     WouldSpoil(op, *x, *out) || WouldSpoil(op, *y, *out))) [[unlikely]] {
     return false;
   }
-  absl::Status status = NoThrow([&] {
-    const DeviceContext ctx(Device(),
-                            {.allocator = options.allocator, .thread_pool = options.thread_pool});
-    if (allocates)
-      TENON_RETURN_IF_ERROR(TensorAccess::AllocateLike(*x, result, ctx.allocator(), out));
-    const std::array<Operand, 2> inputs{*x, *y};
-    return kernel->run.call(KernelContext(op, ctx, inputs, plan->attributes, {&out, 1},
-                                          plan->inference.geometry.data()));
-  });
+  if (allocates) {
+    Allocator& allocator = options.allocator != nullptr ? *options.allocator : DefaultAllocator();
+    outcome->status =
+        NoThrow([&] { return TensorAccess::AllocateLike(*x, result, allocator, out); });
+    if (!outcome->status.ok()) [[unlikely]] {
+      *out = Tensor();
+      return true;
+    }
+  }
+  const std::array<Operand, 2> inputs{*x, *y};
+  absl::Status status =
+      RunAsGiven(op, *kernel, inputs, entry.defaults, plan->inference, out, options);
   if (status.ok()) [[likely]] {
     return true;
   }

@@ -9,33 +9,6 @@ namespace tenon::internal {
 
 struct Outcome;
 
-// Shapes are short, and a loop beats the call that comparing spans makes.
-inline bool HasShape(const Tensor& tensor, IntSpan shape) {
-  const IntSpan own = tensor.shape();
-  if (own.size() != shape.size()) [[unlikely]] {
-    return false;
-  }
-  int64_t differences = 0;
-  for (size_t i = 0; i < shape.size(); ++i) differences |= own[i] ^ shape[i];
-  return differences == 0;
-}
-
-inline bool IsOnHostAs(const Tensor& tensor, IntSpan shape, DType dtype, Layout layout) {
-  // Without the hint GCC takes what follows so many tests for cold, and compiles it for size.
-  if (tensor.defined() && tensor.dtype() == dtype && tensor.layout() == layout &&
-      tensor.device().is_host()) [[likely]] {
-    return HasShape(tensor, shape);
-  }
-  return false;
-}
-
-inline bool IsWritableAs(const Tensor& tensor, IntSpan shape, DType dtype, Layout layout) {
-  return IsOnHostAs(tensor, shape, dtype, layout) && !tensor.read_only();
-}
-
-// Whether calls are traced or logged, which only the long way does.
-bool IsWatched();
-
 // For an op with two inputs and one output, whose infermeta looks at shapes only to broadcast them.
 bool AllowPlainCalls(std::string_view op);
 
