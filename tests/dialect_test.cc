@@ -63,6 +63,13 @@ TEST(OwnDialect, ReportsFaultyRegistrations) {
   EXPECT_TRUE(absl::IsNotFound(CallMine("Fresh")));
 }
 
+TEST(OwnDialect, RefusesAModifierAfterAnOutput) {
+  const auto unary = [] { return MappingDeclaration("mine", "Modified").With(Unary).Map(Relu); };
+  EXPECT_TRUE(Refused(unary().Optional().Register(), "Optional does not follow an input"));
+  EXPECT_TRUE(Refused(unary().Becomes("out").Register(), "Becomes does not follow an input"));
+  EXPECT_OK(unary().Input("mask").Optional().Register());
+}
+
 TEST(OwnDialect, SurvivesFaultyFunctions) {
   ASSERT_OK(MappingDeclaration("mine", "Faulty").With(Unary).Map(Relu).Register());
   EXPECT_TRUE(Fails(CallMine("Faulty"), StatusCode::kFailedPrecondition, {"attribute ceiling"}));

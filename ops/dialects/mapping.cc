@@ -125,6 +125,7 @@ MappingDeclaration& MappingDeclaration::Output(std::string_view name) {
 }
 
 MappingDeclaration& MappingDeclaration::OptionalOutput(std::string_view name) {
+  last_argument_.clear();  // Or Output("y").Optional() would mark the input before it.
   spec_.outputs.emplace_back(name);
   return *this;
 }

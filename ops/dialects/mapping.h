@@ -110,7 +110,7 @@ class MappingDeclaration {
   // What tenon's ops call the last input or attribute. Their errors then use the host's name.
   MappingDeclaration& Becomes(std::string_view tenon_name);
 
-  // Optional outputs go last.
+  // Optional outputs go last. Optional and Becomes do not apply to an output.
   MappingDeclaration& Output(std::string_view name);
   MappingDeclaration& OptionalOutput(std::string_view name);
 
@@ -140,7 +140,7 @@ class MappingDeclaration {
   MappingDeclaration& MarkInput(bool internal::HostInput::* flag, std::string_view modifier);
 
   internal::MappingSpec spec_;
-  std::string last_argument_;
+  std::string last_argument_;  // The input or attribute that a modifier would follow, if any.
 };
 
 namespace internal {
