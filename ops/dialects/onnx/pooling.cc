@@ -1,6 +1,5 @@
 // ONNX's pooling ops, of every opset.
-#include <array>
-
+#include "tenon/infermeta/internal/window_axes.h"
 #include "tenon/ops/dialects/internal/steps.h"
 
 namespace tenon::internal {
@@ -25,8 +24,7 @@ absl::StatusOr<std::vector<NamedAttribute>> WindowOf(const HostCall& call, size_
     TENON_RETURN_IF_ERROR(CheckLength(call, list, rank, rank));
   }
   TENON_RETURN_IF_ERROR(CheckLength(call, "pads", 2 * rank, 2 * rank));
-  constexpr std::array<std::string_view, 4> kAutoPads{"explicit", "valid", "same_upper",
-                                                      "same_lower"};
+  // In AutoPad's order.
   TENON_ASSIGN_OR_RETURN(const size_t auto_pad,
                          Choice(call, "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
   const auto list = [&](std::string_view name, int64_t otherwise) {
@@ -37,7 +35,7 @@ absl::StatusOr<std::vector<NamedAttribute>> WindowOf(const HostCall& call, size_
                                      {"padding", list("pads", 0)},
                                      {"dilation", list("dilations", 1)},
                                      {"ceil_mode", call.Attr<bool>("ceil_mode")},
-                                     {"auto_pad", kAutoPads[auto_pad]}};
+                                     {"auto_pad", kAutoPadNames[auto_pad]}};
 }
 
 // Takes the coordinates off each row-major offset, last first, and puts them together again.
