@@ -1,4 +1,6 @@
-// Infermeta of the elementwise ops: broadcasting, promotion and the checks on scalars.
+// Infermeta of the elementwise ops: broadcasting, promotion and the checks on scalars. An op of
+// your own may use the functions outside `internal`. Those that take x and y are whole infermeta
+// functions, for an op whose inputs are two required operands.
 #pragma once
 
 #include <optional>
@@ -20,11 +22,12 @@ struct ComparisonPlan {
 absl::Status InferBroadcast(InferContext& ctx, absl::Span<const std::string_view> names,
                             TensorMeta* out);
 
-// Gives the common type. Two bools are taken.
+// Gives the common type, which an integer scalar must fit. Two bools are taken.
 absl::Status InferArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
                              TensorMeta* out);
 
-// Gives the common type if that is floating, and otherwise float32.
+// Gives the common type if that is floating, and otherwise float32. The kernel key has the common
+// type either way.
 absl::Status InferFloatingArithmetic(InferContext& ctx, const Operand& x, const Operand& y,
                                      TensorMeta* out);
 

@@ -23,6 +23,7 @@ absl::Status InferCounts(const TensorMeta& x, const TensorMeta* weight, int64_t 
     return InvalidArgument("batch_dims is ", batch_dims, ", but must be from 0 to ", most,
                            " for x of shape ", ToString(x.shape));
   }
+  // A size that x leaves unknown is taken from the weight.
   for (int64_t dim = 0; dim < batch_dims; ++dim) {
     counts->shape.push_back(std::max(x.shape[dim], (weight != nullptr ? *weight : x).shape[dim]));
   }

@@ -9,7 +9,8 @@ namespace tenon {
 // uint64 has no common type with a signed integer.
 absl::StatusOr<DType> PromoteTypes(DType a, DType b);
 
-// The same for operands. A scalar changes a tensor's dtype only if it is of a higher kind.
+// The same for two operands, neither of them absent. A scalar changes a tensor's dtype only if it
+// is of a higher kind.
 absl::StatusOr<DType> CommonType(const Operand& x, const Operand& y);
 
 // For any number of operands; absent ones are skipped.
