@@ -1,4 +1,4 @@
-// The table of functions, and those that only forward.
+// The table of functions, and those of them that need no registrar, call or request.
 #include "tenon/plugin/c_api.h"
 
 #include "tenon/core/fallback.h"
