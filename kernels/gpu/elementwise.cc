@@ -2,9 +2,9 @@
 
 #include "tenon/infermeta/promotion.h"
 #include "tenon/kernels/gpu/internal/elementwise_plan.h"
-#include "tenon/kernels/gpu/internal/every_dtype.h"
 #include "tenon/kernels/gpu/internal/op_literal.h"
 #include "tenon/kernels/gpu/internal/queue_errors.h"
+#include "tenon/kernels/gpu/internal/registration.h"
 
 namespace tenon::internal::gpu {
 namespace {
@@ -64,8 +64,6 @@ absl::Status Ternary(const GpuContext& ctx, const Operand& x, const Operand& y, 
 absl::Status Cast(const GpuContext& ctx, const Tensor& x, DType /*dtype*/, Tensor* out) {
   return CopyOnDevice(ctx, x, out);
 }
-
-#define TENON_GPU(op, kernel, ...) TENON_INTERNAL_GPU_KERNEL(op, kAnyLayout, kernel, __VA_ARGS__)
 
 TENON_GPU(add, WithAlpha<kAdd>, TENON_ALL_TYPES);
 TENON_GPU(subtract, WithAlpha<kSubtract>, TENON_NUMERIC_TYPES);

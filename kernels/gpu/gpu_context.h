@@ -1,5 +1,8 @@
+// What a CUDA kernel of your own needs: register it for kGpu, and launch on ctx.stream().
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include "tenon/core/kernel_key.h"

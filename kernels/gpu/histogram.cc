@@ -3,9 +3,9 @@
 #include "tenon/core/internal/loop_nest.h"
 #include "tenon/kernels/functors/bad_data.h"
 #include "tenon/kernels/gpu/gpu_context.h"
-#include "tenon/kernels/gpu/internal/every_dtype.h"
 #include "tenon/kernels/gpu/internal/histogram_kernels.h"
 #include "tenon/kernels/gpu/internal/queue_errors.h"
+#include "tenon/kernels/gpu/internal/registration.h"
 
 namespace tenon::internal::gpu {
 namespace {
@@ -171,8 +171,6 @@ size_t BincountScratch(const GpuContext& /*ctx*/, const Tensor& /*x*/, const Ten
                        int64_t /*minlength*/, Tensor* /*counts*/) {
   return ScratchFootprint(sizeof(RangeKeys));
 }
-
-#define TENON_GPU(op, kernel, ...) TENON_INTERNAL_GPU_KERNEL(op, kAnyLayout, kernel, __VA_ARGS__)
 
 TENON_GPU(histogram, Histogram, TENON_NUMERIC_TYPES).Scratch(HistogramScratch);
 TENON_GPU(histogram_edges, Edges, TENON_NUMERIC_TYPES).Scratch(EdgesScratch);

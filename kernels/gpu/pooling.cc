@@ -1,10 +1,10 @@
 #include "tenon/kernels/functors/pooling_ops.h"
 #include "tenon/kernels/gpu/gpu_context.h"
 #include "tenon/kernels/gpu/internal/driver.h"
-#include "tenon/kernels/gpu/internal/every_dtype.h"
 #include "tenon/kernels/gpu/internal/op_literal.h"
 #include "tenon/kernels/gpu/internal/pool_kernels.h"
 #include "tenon/kernels/gpu/internal/queue_errors.h"
+#include "tenon/kernels/gpu/internal/registration.h"
 
 namespace tenon::internal::gpu {
 namespace {
@@ -106,21 +106,21 @@ size_t MaxPoolBackwardScratch(const GpuContext& /*ctx*/, const Tensor& grad, con
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `options` are calls to chain on.
-#define TENON_GPU(op, kernel, options, ...)                                \
+#define TENON_GPU_DENSE(op, kernel, options, ...)                          \
   TENON_INTERNAL_GPU_KERNEL(op, kContiguous, kernel, __VA_ARGS__) options; \
   TENON_INTERNAL_GPU_KERNEL(op, kChannelsLast, kernel, __VA_ARGS__) options
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define TENON_GPU_MAX_BACKWARD(op, ...) \
-  TENON_GPU(op, MaxPoolBackward<#op>, .Scratch(MaxPoolBackwardScratch), __VA_ARGS__)
+  TENON_GPU_DENSE(op, MaxPoolBackward<#op>, .Scratch(MaxPoolBackwardScratch), __VA_ARGS__)
 
-TENON_FOR_EACH_POOLING_OP(TENON_GPU, max_pool, , MaxPool, .Scratch(MaxPoolScratch),
+TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, max_pool, , MaxPool, .Scratch(MaxPoolScratch),
                           TENON_NUMERIC_TYPES);
-TENON_FOR_EACH_POOLING_OP(TENON_GPU, max_pool, _with_indices, MaxPoolWithIndices, ,
+TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, max_pool, _with_indices, MaxPoolWithIndices, ,
                           TENON_NUMERIC_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_GPU_MAX_BACKWARD, max_pool, _backward, TENON_FLOATING_TYPES);
-TENON_FOR_EACH_POOLING_OP(TENON_GPU, avg_pool, , AveragePool, , TENON_FLOATING_TYPES);
-TENON_FOR_EACH_POOLING_OP(TENON_GPU, avg_pool, _backward, AveragePoolBackward, ,
+TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, avg_pool, , AveragePool, , TENON_FLOATING_TYPES);
+TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, avg_pool, _backward, AveragePoolBackward, ,
                           TENON_FLOATING_TYPES);
 
 }  // namespace

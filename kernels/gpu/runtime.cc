@@ -29,7 +29,7 @@ class CudaRuntime final : public DeviceRuntime {
         Check(cudaMemcpyAsync(Address(to), from, bytes, cudaMemcpyHostToDevice, stream),
               "copy from the host"));
     // The caller may reuse `from` at once, and pinned memory is only read in stream order.
-    return Check(cudaStreamSynchronize(stream), "finish the queue's work");
+    return Finish(stream);
   }
 
   absl::Status Download(const Queue& queue, Buffer from, void* to, size_t bytes) override {

@@ -94,10 +94,14 @@ absl::Status CheckNotCapturing(cudaStream_t stream, std::string_view what) {
                          " must wait for the device");
 }
 
+absl::Status Finish(cudaStream_t stream) {
+  return Check(cudaStreamSynchronize(stream), "finish the queue's work");
+}
+
 absl::Status Fetch(cudaStream_t stream, const void* from, void* to, size_t bytes) {
   TENON_RETURN_IF_ERROR(
       Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream), "copy to the host"));
-  return Check(cudaStreamSynchronize(stream), "finish the queue's work");
+  return Finish(stream);
 }
 
 }  // namespace tenon::internal::gpu

@@ -47,6 +47,9 @@ absl::StatusOr<bool> IsCapturing(cudaStream_t stream);
 // Refuses `what` on a stream that is being captured, which leaves the capture valid.
 absl::Status CheckNotCapturing(cudaStream_t stream, std::string_view what);
 
+// Waits for the work that is on `stream`.
+absl::Status Finish(cudaStream_t stream);
+
 // Copies from the device, and waits for the bytes.
 absl::Status Fetch(cudaStream_t stream, const void* from, void* to, size_t bytes);
 

@@ -77,7 +77,7 @@ absl::StatusOr<ErrorSink> SinkFor(const Queue& queue, const char* op) {
 absl::Status TakeError(const Queue& queue) {
   cudaStream_t stream = StreamOf(queue);
   DataError* record = FindRecord(queue);
-  if (record == nullptr) return Check(cudaStreamSynchronize(stream), "finish the queue's work");
+  if (record == nullptr) return Finish(stream);
   DataError error{};
   TENON_RETURN_IF_ERROR(Fetch(stream, record, &error, sizeof(error)));
   if (error.kind == DataError::kNone) return absl::OkStatus();

@@ -1,3 +1,4 @@
+// Registering the backend's kernels.
 #pragma once
 
 #include "tenon/core/kernel_registration.h"
@@ -22,3 +23,6 @@ struct ForEveryDType {
   [[maybe_unused]] const StaticKernels TENON_INTERNAL_CONCAT(tenon_kernels_, __COUNTER__) = \
       Instances<KeptDTypes(#op, TENON_INTERNAL_BUILT_OPS, TENON_INTERNAL_BUILT_DTYPES),     \
                 __VA_ARGS__>(#op, kGpu, layout, {__FILE__, __LINE__}, ForEveryDType<&(kernel)>())
+
+// For one that takes any strides.
+#define TENON_GPU(op, kernel, ...) TENON_INTERNAL_GPU_KERNEL(op, kAnyLayout, kernel, __VA_ARGS__)
