@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <deque>
+#include <string>
 #include <vector>
 
 namespace tenon::opencl {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <mutex>
-#include <string>
 
 #include "driver.h"
 #include "dtypes.h"
@@ -19,7 +18,6 @@ class Device {
   Device(int index, cl_device_id id);
 
   int index() const { return index_; }
-  cl_device_id id() const { return id_; }
   // Each device has a context of its own, made by Find.
   cl_context context() const { return context_.get(); }
   Programs& programs() { return *programs_; }
