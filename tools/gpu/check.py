@@ -117,7 +117,7 @@ class Step:
         has_torch = importlib.util.find_spec("torch") is not None
         settings = [f"-DTENON_BUILD_PYTHON={has_torch}", f"-DPython_EXECUTABLE={sys.executable}"]
         # CMake refuses to export a library whose dependencies lie inside its own tree.
-        settings.append("-DCMAKE_SKIP_INSTALL_RULES=ON")
+        settings.append("-DTENON_INSTALL=OFF")
         self.run(["cmake", "-S", HERE.parents[1], "-B", self.folder, *settings])
         self.run(["cmake", "--build", self.folder, "--parallel", str(CORES)])
         package = self.folder / "package/tenon"
