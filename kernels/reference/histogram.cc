@@ -92,6 +92,7 @@ absl::Status CountByEdges(const CpuContext& ctx, const Tensor& x, const Tensor& 
   for (int64_t i = 0; i < bins; ++i) {
     if (!list.IsOrderedAt(i)) return UnorderedEdgesError(i);
   }
+  // Not list.BinOf, so that the conformance kit checks that search against another.
   const auto bin_of = [&](int64_t i) -> int64_t {
     const C value = Read<C>(x, i);
     if (!std::isfinite(value) || value < edge[0] || value > edge[bins]) return bins;

@@ -84,7 +84,7 @@ Staged PoolPlan::Stage(const Tensor& tensor) const {
   const IntSpan spatial = tensor.shape().last(problem_.spatial_rank);
   Dims shape{problem_.batch, problem_.channels};
   shape.insert(shape.end(), spatial.begin(), spatial.end());
-  // Channels first, oneDNN has vector code only with AVX-512, and that transposes too.
+  // For contiguous tensors oneDNN has vector code only with AVX-512, and that transposes too.
   return {tensor, DenseStrides(shape, tensor.layout()), {shape, problem_.dtype, kChannelsLast}};
 }
 
