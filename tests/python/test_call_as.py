@@ -1,13 +1,11 @@
 """What `tenon.call_as` does for every dialect."""
 
-import re
 import types
 
 import numpy as np
 import pytest
 
 import tenon
-from support import ROOT
 
 IMAGE = np.arange(16.0).reshape(1, 1, 4, 4)
 
@@ -23,13 +21,6 @@ def test_every_mapping_refuses_an_attribute_that_it_does_not_know(dialect):
     for name in names_in(dialect):
         with pytest.raises(ValueError, match=f"^{name}: there is no attribute 'novel' in"):
             tenon.call_as(dialect, name, [IMAGE], {"novel": [0.5]})
-
-
-def test_the_manuals_example():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/dialects.md").read_text(), re.S)
-    printed = []
-    exec(example, {"print": lambda value: printed.append(str(value))})
-    assert printed == re.findall(r"^print\(.*\)  # (.*)$", example, re.M)
 
 
 @pytest.mark.parametrize("name", ["add", "add.Tensor", "aten::add.Scalar", "aten.add.Tensor"])

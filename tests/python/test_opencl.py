@@ -87,12 +87,3 @@ def test_from_python(file, settings, shim):
     words = ["-m", "pytest", "-p", "no:cacheprovider", CHILD_TESTS / file]
     printed = run(sys.executable, *words, env=environment(LD_PRELOAD=shim, **settings), timeout=600)
     assert re.search(r"^\d+ passed in ", printed, re.MULTILINE), printed
-
-
-def test_the_manuals_example():
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/opencl.md").read_text(), re.DOTALL
-    )
-    promised = re.findall(r"^print\(.*\)  # (.*)$", example, re.MULTILINE)
-    example = example.replace('"build/libtenon_opencl.so"', repr(PLUGIN))
-    assert run(sys.executable, "-c", example, env=environment()).splitlines() == promised

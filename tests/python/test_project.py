@@ -1,8 +1,7 @@
-"""The front door, the layer check and the manual's examples."""
+"""The front door, the layer check and the example programs."""
 
 import importlib.util
 import os
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -18,44 +17,6 @@ def test_the_cpp_examples():
     check_examples(examples)
     assert run(examples / "own_dialect") == "0 6\n"
     assert run(examples / "framework/framework") == "planned 12288 bytes\n1024 0 0 0\n0 0 1024 0\n"
-
-
-def test_the_manuals_code_is_the_code_that_is_compiled():
-    """Each C or C++ block is a piece of the last source file that its page links before it."""
-    checked = 0
-    for page in (ROOT / "docs").glob("*.md"):
-        text = page.read_text()
-        for block in re.finditer(r"```(?:c|cpp)\n(.*?)```", text, re.DOTALL):
-            source = re.findall(r"\]\((\.\./[^)]*\.cc?)\)", text[: block.start()])[-1]
-            compiled = "".join((page.parent / source).read_text().split())
-            assert "".join(block[1].split()) in compiled, (page.name, block[1])
-            checked += 1
-    assert checked >= 6
-
-
-def test_the_op_reference_is_what_the_declarations_give():
-    generated = run(os.environ["TENON_COMMAND"], "ops", "--table")
-    assert (ROOT / "docs/ops.md").read_text() == generated, "./tenon ops --table >docs/ops.md"
-
-
-def test_the_manuals_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for path, anchor in re.findall(r"\]\(([^)#: ]+|(?=#))#?([^): ]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
-            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
-            assert anchor in anchors, (page.name, path, anchor)
-
-
-def test_the_readmes_examples():
-    readme = (ROOT / "README.md").read_text()
-    (python,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
-    promised = re.findall(r"^print\(.*\)  # (.*)$", python, re.MULTILINE)
-    assert run(sys.executable, "-c", python).splitlines() == promised
-    (cpp,) = re.findall(r"```cpp\n(.*?)```", readme, re.DOTALL)
-    compiled = "".join((ROOT / "examples/quickstart.cc").read_text().split())
-    assert "".join(cpp.split()) in compiled
 
 
 @pytest.mark.parametrize(

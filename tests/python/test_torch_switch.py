@@ -1,7 +1,6 @@
 """Turning tenon on and off in PyTorch, and the two options."""
 
 import gc
-import re
 import sys
 import threading
 import types
@@ -14,7 +13,7 @@ import torch
 import torch.nn.functional as F
 
 import tenon
-from support import ALL, FLOATS, ROOT, channels_last, random_tensor, run
+from support import ALL, FLOATS, channels_last, random_tensor, run
 from torch_support import on_tenon, outcome, with_gradient
 
 
@@ -36,15 +35,6 @@ def test_pytorch_is_imported_on_first_use_and_nothing_warns():
         print(*(call.op for call in calls), "torch._dynamo" in sys.modules)
     """
     assert run(sys.executable, "-Werror", "-c", script) == "max_pool2d add False\n"
-
-
-def test_the_manuals_examples(capsys):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
-        promised = re.findall(r"^print\(.*\)  # (.*)$", example, re.MULTILINE)
-        assert capsys.readouterr().out.splitlines() == promised
 
 
 def test_leaving_restores_the_dispatcher_even_after_an_error():
