@@ -1,17 +1,17 @@
 """Aids that watch every tenon call in the process, for the length of a `with` block."""
 
-import contextlib
-import dataclasses
-import os
-from collections.abc import Iterator
+import contextlib as _contextlib
+import dataclasses as _dataclasses
+import os as _os
+from collections import abc as _abc
 
 from tenon import _tenon
 
 __all__ = ["Mismatch", "ShadowReport", "chrome_trace", "finite_check", "shadow_check"]
 
 
-@contextlib.contextmanager
-def finite_check() -> Iterator[None]:
+@_contextlib.contextmanager
+def finite_check() -> _abc.Iterator[None]:
     """Finds the first call that makes a NaN or an infinity.
 
     It is logged when it happens, and raised as a FloatingPointError when the block ends.
@@ -25,7 +25,7 @@ def finite_check() -> Iterator[None]:
         raise FloatingPointError(finding)
 
 
-@dataclasses.dataclass(frozen=True)
+@_dataclasses.dataclass(frozen=True)
 class Mismatch:
     """A call that the reference answers otherwise: its saved files, and a command to replay it."""
 
@@ -35,24 +35,24 @@ class Mismatch:
     replay: str
 
 
-@dataclasses.dataclass
+@_dataclasses.dataclass
 class ShadowReport:
     """Filled in when the block ends."""
 
     calls_checked: int = 0
-    mismatches: list[Mismatch] = dataclasses.field(default_factory=list)
+    mismatches: list[Mismatch] = _dataclasses.field(default_factory=list)
 
 
-@contextlib.contextmanager
+@_contextlib.contextmanager
 def shadow_check(
-    folder: str | os.PathLike[str],
+    folder: str | _os.PathLike[str],
     *,
     rate: float = 0.01,
     max_mismatches: int = 10,
     command: str = "tenon",
-) -> Iterator[ShadowReport]:
+) -> _abc.Iterator[ShadowReport]:
     """Makes a share of the calls again on the reference backend, and saves those that differ."""
-    check = _tenon.ShadowCheck(os.fspath(folder), rate, max_mismatches, command)
+    check = _tenon.ShadowCheck(_os.fspath(folder), rate, max_mismatches, command)
     report = ShadowReport()
     try:
         yield report
@@ -61,10 +61,10 @@ def shadow_check(
         report.mismatches = [Mismatch(*fields) for fields in found]
 
 
-@contextlib.contextmanager
-def chrome_trace(path: str | os.PathLike[str]) -> Iterator[None]:
+@_contextlib.contextmanager
+def chrome_trace(path: str | _os.PathLike[str]) -> _abc.Iterator[None]:
     """Writes each call to a JSON file that Perfetto opens."""
-    trace = _tenon.ChromeTrace(os.fspath(path))
+    trace = _tenon.ChromeTrace(_os.fspath(path))
     try:
         yield
     finally:

@@ -1,6 +1,7 @@
 """The Python module apart from what the ops compute."""
 
 import gc
+import importlib
 import os
 import re
 import subprocess
@@ -177,6 +178,14 @@ def test_the_registry_is_listed():
     assert not hasattr(tenon, "convolve")
     with pytest.raises(ValueError, match="no device 'gpu:0'; the devices are cpu"):
         tenon.from_dlpack(np.ones(1)).to("gpu:0")
+
+
+@pytest.mark.parametrize("name", ["tenon", "tenon.debug", "tenon.torch"])
+def test_each_name_without_an_underscore_is_meant_to_be_public(name):
+    module = importlib.import_module(name)
+    public = {name for name in vars(module) if not name.startswith("_")}
+    found_on_first_use = {"torch", *tenon.ops()} if module is tenon else set()
+    assert public - found_on_first_use == set(module.__all__)
 
 
 def test_explain_names_the_kernel_and_the_copies():
