@@ -10,7 +10,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from support import ALL, assert_same, command_line, random_tensor
+from support import ALL, ROOT, assert_same, command_line, random_tensor, run
 
 
 @pytest.fixture(autouse=True)
@@ -205,6 +205,16 @@ def test_printing():
     assert "slice [1]\nbin 0  1 #" in output("run", "histogram", "x.npy", "bins=2", "batch_dims=1")
     np.save("x.npy", np.arange(2000))
     assert output("run", "add", "x.npy", "0").endswith("[   0    1    2 ... 1997 1998 1999]\n")
+
+
+def test_a_plugins_counts_are_not_printed_as_a_histogram(tmp_path):
+    source = (ROOT / "examples/plugins/running_sum.c").read_text()
+    (tmp_path / "plugin.c").write_text(source.replace("-> sums", "-> counts"))
+    (tmp_path / "tenon").symlink_to(ROOT)
+    run("cc", "-shared", "-fPIC", "-I.", "plugin.c", "-o", "plugin.so")
+    np.save("x.npy", np.float32([1, 2, 3]))
+    printed = output("run", "running_sum", "x.npy", "--plugin=./plugin.so")
+    assert printed == "counts: float32[3]\n[1 3 6]\n"
 
 
 def test_listings_and_explain():

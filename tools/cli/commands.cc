@@ -27,6 +27,11 @@ absl::Status CheckOutPaths(const Op& op, const std::vector<std::string>& paths) 
   return absl::OkStatus();
 }
 
+// By name, since a plug-in's op may call its output `counts` too.
+bool IsHistogram(const Op& op) {
+  return op.name() == "histogram" || op.name() == "histogram_by_edges" || op.name() == "bincount";
+}
+
 // Undefined where each slice finds a range of its own, and for bincount, whose bins are numbered.
 absl::StatusOr<Tensor> EdgesOf(const Request& histogram, const Tensor& counts) {
   if (histogram.op->name() == "bincount") return Tensor();
@@ -91,7 +96,7 @@ absl::StatusOr<std::string> RunOp(const CommandLine& line) {
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     absl::StrAppend(&text, op.outputs()[i], ": ", outputs[i].meta(), "\n");
-    if (op.outputs()[i] == "counts" && outputs[i].numel() != 0) {
+    if (IsHistogram(op) && outputs[i].numel() != 0) {
       TENON_ASSIGN_OR_RETURN(const Tensor edges, EdgesOf(request, outputs[i]));
       text += FormatHistogram(outputs[i], edges);
     } else {
