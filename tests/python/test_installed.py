@@ -64,6 +64,11 @@ def test_the_command_line_loads_only_what_it_is_told_to(prefix, plugin):
     )
 
 
+def test_bench_times_the_reference_where_there_is_no_other_backend(prefix, x):
+    rows = run(prefix / "bin/tenon", "bench", "add", x, x).splitlines()
+    assert [row.split()[0] for row in rows] == ["backend", "reference"]
+
+
 PYTHON_USER = """
 import pathlib, sys, numpy as np, pytest, tenon
 if sys.argv[1:]:

@@ -67,12 +67,13 @@ absl::StatusOr<std::string> TimeOn(const Request& request, std::string_view back
 absl::StatusOr<std::string> Bench(const CommandLine& line) {
   Request request;
   TENON_RETURN_IF_ERROR(ParseRequest(line.words, line.device, &request));
+  std::vector<std::string> backends =
+      line.backend.empty() ? BackendPreference() : std::vector{line.backend};
+  // The reference would take minutes on a large call, so it is timed only where it stands alone.
+  if (backends.size() > 1) std::erase(backends, "reference");
   std::string rows;
   absl::Status declined;
-  for (const std::string& backend :
-       line.backend.empty() ? BackendPreference() : std::vector{line.backend}) {
-    // It is there to be right, and would take minutes on a large call.
-    if (backend == "reference" && line.backend.empty()) continue;
+  for (const std::string& backend : backends) {
     const absl::StatusOr<std::string> row = TimeOn(request, backend);
     if (!row.ok() && !absl::IsUnimplemented(row.status())) return row.status();
     declined.Update(row.status());
