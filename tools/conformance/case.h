@@ -27,18 +27,12 @@ struct Invocation {
 enum class Match : uint8_t {
   kExactly,
   kButForZeroSigns,
-  // Within kRoundingUlps.
+  // Within 16 units in the last place, or 1 for a half type.
   kToRounding,
-  // Within SumTolerance times Case::magnitudes, and for a half type one unit in the last place.
+  // Within 1e-5 times Case::magnitudes, or 1e-13 for float64. A half type may instead be off by one
+  // unit in the last place.
   kAsSum,
 };
-
-// Units in the last place. For float32 and float64 it is what OpenCL allows its pow.
-inline constexpr int kRoundingUlps = 16;
-inline constexpr int kHalfRoundingUlps = 1;
-
-// How far a sum may be off, as a share of the sum of its terms' magnitudes.
-constexpr double SumTolerance(DType dtype) { return dtype == DType::kFloat64 ? 1e-13 : 1e-5; }
 
 enum class Outcome : uint8_t {
   kResult,

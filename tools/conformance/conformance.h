@@ -38,7 +38,8 @@ struct Options {
   std::string only_case = {};
   // Another seed gives other data, and other shapes in the random cases.
   uint64_t seed = 0;
-  // Runs each case in one arrangement and not in all, for an emulator or a sanitizer.
+  // For an emulator or a sanitizer: once its keys have run, each case runs in one arrangement and
+  // not in all. Cases whose names start with "large" run for 4-byte dtypes only.
   bool quick = false;
   // Each run is repeated under each of these. The last one stays in force.
   std::vector<Setting> settings = {};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tenon/core/op.h"
-#include "tenon/tools/conformance/internal/host_doubles.h"
+#include "tenon/tools/conformance/internal/injected.h"
 
 namespace tenon::conformance::internal {
 

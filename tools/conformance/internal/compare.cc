@@ -10,6 +10,13 @@
 namespace tenon::conformance::internal {
 namespace {
 
+// Units in the last place. For float32 and float64 it is what OpenCL allows its pow.
+constexpr int kRoundingUlps = 16;
+constexpr int kHalfRoundingUlps = 1;
+
+// How far a sum may be off, as a share of the sum of its terms' magnitudes.
+constexpr double SumTolerance(DType dtype) { return dtype == DType::kFloat64 ? 1e-13 : 1e-5; }
+
 uint64_t BitsAt(const Tensor& tensor, int64_t index) {
   const int size = SizeOf(tensor.dtype());
   uint64_t bits = 0;

@@ -14,7 +14,7 @@ void AddElementwiseTables(Tables& tables);
 void AddHistogramTables(Tables& tables);
 void AddPoolingTables(Tables& tables);
 
-// Cases with this name have enough work for several threads.
+// Cases whose names start with this have enough work for several threads.
 inline constexpr std::string_view kLarge = "large";
 
 // They refer to the tensors in `inputs`.
