@@ -1,4 +1,5 @@
 // Pools an image, shifts it and counts the values.
+#include <array>
 #include <iostream>
 
 #include "tenon/tenon.h"

@@ -21,7 +21,8 @@ struct Node {
 
 class Executor {
  public:
-  // Each run reads `input` where it lies. It must outlive the executor, as must the other two.
+  // Each run reads `input` where it lies. It must outlive the executor, as must `arena` and
+  // `workers`.
   static absl::StatusOr<Executor> Plan(const std::vector<Node>& graph, const Array& input,
                                        Arena& arena, Workers& workers);
 

@@ -1,4 +1,5 @@
 // A plug-in in C++ with a new op, and a device of its own that keeps its memory on the heap.
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 

@@ -11,8 +11,9 @@ namespace tenon::cli {
 struct CommandLine {
   std::vector<std::string> words;  // After the subcommand's name.
   std::vector<std::string> out = {};
+  // These three are empty if their flag was not given.
   std::string backend = {};
-  std::string device = {};  // Empty if the flag was not given, as is the next.
+  std::string device = {};
   std::string instruction_set = {};
   bool table = false;
   std::vector<std::string> plugins = {};

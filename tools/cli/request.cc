@@ -1,12 +1,9 @@
 #include "tenon/tools/cli/request.h"
-#include "tenon/core/device_context.h"
 
-#include <algorithm>
-
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "tenon/core/device_context.h"
 #include "tenon/tools/conformance/samples.h"
 #include "tenon/tools/npy/npy.h"
 

@@ -16,8 +16,8 @@ struct Request {
   std::deque<Tensor> tensors;  // What `inputs` refer to.
 };
 
-// Reads the files that `words` name, or makes up tensors, and moves them to the device named, if
-// any.
+// Reads the files that `words` name, or makes up tensors, and moves them to the device. An
+// empty `device_name` means cpu.
 absl::Status ParseRequest(absl::Span<const std::string> words, std::string_view device_name,
                           Request* request);
 

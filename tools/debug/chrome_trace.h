@@ -8,8 +8,8 @@
 namespace tenon::debug {
 
 // While it lives, writes each call in the process to a JSON file in Chrome's trace format, which
-// Perfetto opens. It holds little in memory, and a file that a crash cut short opens too. A forked
-// child's calls are left out.
+// Perfetto opens. Events are written in blocks, so a crash loses the last block and the closing
+// bracket, which the format makes optional. A forked child's calls are left out.
 class ChromeTrace {
  public:
   static absl::StatusOr<std::unique_ptr<ChromeTrace>> Start(const std::string& path);
