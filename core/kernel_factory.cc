@@ -66,8 +66,8 @@ std::vector<KernelInfo> Kernels() {
 }
 
 absl::Status RegistrationStatus() {
-  std::vector<std::string> errors;
   const std::scoped_lock lock(OpEntry::RegistryMutex());
+  std::vector<std::string> errors = OpEntry::OtherFaults();
   for (const OpEntry* entry : OpEntry::All()) {
     if (!entry->fault.ok()) {
       errors.emplace_back(entry->fault.message());

@@ -19,9 +19,9 @@ struct KernelInfo {
 // Every kernel in force, ordered by op, backend, layout and dtype.
 std::vector<KernelInfo> Kernels();
 
-// What went wrong in TENON_DECLARE_OP and TENON_REGISTER_KERNEL, which run before main: duplicates,
-// signatures that do not fit, kernels of undeclared ops. A call that needs such an op or kernel
-// fails with the same message; a host can ask here at start-up instead.
+// What went wrong in the macros that declare ops, kernels and dialect mappings, which run before
+// main: duplicates, signatures that do not fit, kernels of undeclared ops. A call that needs one of
+// them fails with the same message; a host can ask here at start-up instead.
 absl::Status RegistrationStatus();
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 // Mistakes made before main have no caller to go to. They must neither abort nor stay hidden.
 #include "tenon/core/kernel_registration.h"
 #include "tenon/core/op_declaration.h"
+#include "tenon/ops/dialects/mapping.h"
 #include "tenon/tests/support/testing.h"
 
 namespace tenon::test {
@@ -28,11 +29,16 @@ TENON_DECLARE_OP(minimum).Input("x").Output("out").Infer(InferSame);
 
 TENON_REGISTER_KERNEL(misspelt, kCpu, kAnyLayout, Unary, float);
 
+absl::StatusOr<Tensor> Identity(const HostCall& call) { return call.tensor(0); }
+
+TENON_REGISTER_MAPPING("mine", "Twice").Input("x").Output("y").Map(Identity);
+TENON_REGISTER_MAPPING("mine", "Twice").Input("x").Output("y").Map(Identity);
+
 TEST(FaultyRegistration, IsReportedAtStartUp) {
-  EXPECT_TRUE(
-      Fails(RegistrationStatus(), kFaulty,
-            {"multiply: kernel (cpu, any, int8) is registered at both", "it takes 2 inputs",
-             "minimum: the op is declared at both", "misspelt: a kernel is registered at"}));
+  EXPECT_TRUE(Fails(
+      RegistrationStatus(), kFaulty,
+      {"multiply: kernel (cpu, any, int8) is registered at both", "it takes 2 inputs",
+       "minimum: the op is declared at both", "misspelt: a kernel is registered at", "Twice"}));
 }
 
 TEST(FaultyRegistration, FailsTheCallsThatMeetItAndNoOthers) {

@@ -85,6 +85,11 @@ std::vector<OpEntry*> OpEntry::All() {
   return entries;
 }
 
+std::vector<std::string>& OpEntry::OtherFaults() {
+  static auto* const faults = new std::vector<std::string>;
+  return *faults;
+}
+
 void OpEntry::Prefer(std::vector<std::string> backends) {
   const std::scoped_lock lock(RegistryMutex());
   PreferredBackends() = std::move(backends);

@@ -67,6 +67,9 @@ struct OpEntry {
   static std::vector<OpEntry*> All();
   static std::mutex& RegistryMutex();
 
+  // What went wrong before main in registries that are built on this one. The mutex must be held.
+  static std::vector<std::string>& OtherFaults();
+
   // Ranks `backends` above all others, in order, for every op.
   static void Prefer(std::vector<std::string> backends);
   // The kernel's preference under that ranking. The mutex must be held.

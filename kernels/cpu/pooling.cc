@@ -1,6 +1,7 @@
 // One kernel serves every rank and both dense layouts. Only its innermost loops depend on the
 // dtype, and its plan finds those.
 #include "tenon/core/kernel_registration.h"
+#include "tenon/kernels/cpu/internal/direct_simd.h"
 #include "tenon/kernels/cpu/internal/separable_tile.h"
 #include "tenon/kernels/cpu/internal/tile_runner.h"
 #include "tenon/kernels/cpu/internal/window_tile.h"
@@ -34,6 +35,8 @@ bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool
   const WindowAxis& width = window.axes[2];
   if (channels_last) {
     if (SuitsDirectLoop(window, dtype)) return false;
+    // Whole rows fill its vectors, where a long window of few channels is one chain of steps.
+    if (window.channels <= 16 && !FitsDirectLoop(window)) return true;
     // It also compares narrow dtypes without widening them.
     return std::ranges::any_of(window.axes, overlaps) || window.channels < 8 ||
            (!averages && SizeOf(dtype) < 4);

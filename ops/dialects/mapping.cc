@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/op_entry.h"
 #include "tenon/ops/dialects/internal/registry.h"
 
 namespace tenon {
@@ -156,7 +157,10 @@ absl::Status MappingDeclaration::Register() const {
 }
 
 internal::StaticMapping::StaticMapping(const MappingDeclaration& declaration) {
-  AddMapping(declaration.spec_, /*keep_fault=*/true).IgnoreError();
+  const absl::Status status = AddMapping(declaration.spec_, /*keep_fault=*/true);
+  if (status.ok()) return;
+  const std::scoped_lock lock(OpEntry::RegistryMutex());
+  OpEntry::OtherFaults().emplace_back(status.message());
 }
 
 }  // namespace tenon

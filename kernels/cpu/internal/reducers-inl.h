@@ -101,6 +101,13 @@ struct Sum {
   static HWY_INLINE V Of(V a, V b, V c) { return hn::Add(hn::Add(a, b), c); }
 };
 
+// `keys` where `mask` has every bit set, and the neutral key where it has none.
+template <class Reduce, class V>
+HWY_INLINE V Masked(V mask, V keys) {
+  if constexpr (Reduce::kNeutral == 0) return hn::And(mask, keys);
+  return hn::IfVecThenElse(mask, keys, hn::Set(hn::DFromV<V>(), Reduce::kNeutral));
+}
+
 // Calls `visit<Reduce, Values>()` with the reduction and the mapping to keys that a pool needs.
 template <class Visit>
 auto VisitReducer(DType dtype, bool sums, const Visit& visit) {

@@ -30,10 +30,16 @@ SeparablePlan::SeparablePlan(const PoolWindow& window, DType dtype, bool channel
   // An axis that is not pooled is only more planes, which tiles can then batch.
   if (IsIdentity(depth)) planes *= std::exchange(depth, {}).input;
 
-  const int64_t tile = kTileBytes / loops.key_size;
+  int64_t tile = kTileBytes / loops.key_size;
   tile_columns =
       EvenBlock(width.output, std::max(tile / pixel / width.stride, WindowsToAmortise(width)));
   across = ChooseAcross();
+  if (across == Across::kMasked && IsBox()) {
+    across = Across::kBox;
+    box = FindBoxLoop(dtype, is_average);
+    tile *= 4;  // Nothing is kept between passes, so a tile is only a unit of work for threads.
+  }
+  const bool is_masked = across == Across::kMasked || across == Across::kBox;
   const int64_t span = Span(width, tile_columns);
   const int64_t read_width =
       tile_columns == width.output ? width.input : std::min(span, width.input);
@@ -43,7 +49,7 @@ SeparablePlan::SeparablePlan(const PoolWindow& window, DType dtype, bool channel
   row_pitch = std::max(read_pitch, loops.lanes);
   if (across == Across::kPadded)
     row_pitch = RoundUp(std::max(span * pixel, spill), int64_t{1} << Halvings(width));
-  if (across == Across::kMasked) {
+  if (is_masked) {
     row_pitch = read_pitch;
     sheet_gap = read_pitch < loops.lanes ? loops.lanes : 0;
   }
@@ -71,9 +77,12 @@ SeparablePlan::SeparablePlan(const PoolWindow& window, DType dtype, bool channel
   const int64_t overhang = across == Across::kMasked ? width.extent() * pixel : 0;
   row_buffer = with_slack(tile_planes * tile_slices * sheet + overhang);
   row_buffers = across == Across::kPadded ? 3 : 1;
-  if (across == Across::kMasked) {
+  if (across == Across::kBox) row_buffers = 0;
+  if (is_masked) {
     mask_period = std::lcm(row_pitch, loops.lanes);
-    mask_pitch = RoundUp(mask_period + loops.lanes, line);
+    const int64_t step = (across == Across::kBox ? kBoxVectors : 1) * loops.lanes;
+    mask_period *= Blocks(step, mask_period);
+    mask_pitch = RoundUp(mask_period + step, line);
     mask_table = (width.kernel + 1) * mask_pitch;
   }
 }
@@ -94,6 +103,16 @@ SeparablePlan::Across SeparablePlan::ChooseAcross() const {
   const bool repays = planes * depth.output * height.output * row >= 16 * period;
   return fills && repays && period * loops.key_size <= kTileBytes / 4 ? Across::kMasked
                                                                       : Across::kPadded;
+}
+
+bool SeparablePlan::IsBox() const {
+  // Each window then has two or three rows, and the middle one three.
+  const auto is_three_wide = [](const WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input >= 4 &&
+           axis.pad_begin <= 1 && axis.output < axis.input + axis.pad_begin;
+  };
+  return pixel == 1 && width.input >= loops.lanes && IsIdentity(depth) && is_three_wide(height) &&
+         is_three_wide(width);
 }
 
 int SeparablePlan::Halvings(const WindowAxis& axis) {

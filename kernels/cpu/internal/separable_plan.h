@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tenon/infermeta/pool_window.h"
-#include "tenon/kernels/cpu/internal/separable_simd.h"
+#include "tenon/kernels/cpu/internal/box_simd.h"
 
 namespace tenon::internal {
 
@@ -14,6 +14,7 @@ struct SeparablePlan {
     kClipped,  // Each window is clipped to the input, and vectors run along the channels.
     kPadded,   // For pixels narrower than a vector: each row is padded, and is one flat run.
     kMasked,   // The same where a row keeps its length: a whole tile is one run, under TapMasks.
+    kBox,      // As kMasked for 3x3 windows, whose height is pooled in the same pass.
   };
 
   SeparablePlan(const PoolWindow& window, DType dtype, bool channels_last, bool is_average);
@@ -43,6 +44,7 @@ struct SeparablePlan {
   WindowAxis width;
 
   Across across;
+  BoxLoop box = nullptr;  // For kBox.
 
   // A tile's size in outputs, and how many tiles there are each way. A tile has one plane or one
   // slice, and its sheets are whichever of those it has several of.
@@ -55,7 +57,7 @@ struct SeparablePlan {
   int64_t row_blocks;
   int64_t column_blocks;
 
-  // Scratch, in keys: the masks, the result of the depth pass, and one or three buffers of rows.
+  // Scratch, in keys: the masks, the result of the depth pass, and up to three buffers of rows.
   int64_t mask_period = 0;
   int64_t mask_pitch = 0;
   int64_t mask_table = 0;
@@ -67,6 +69,7 @@ struct SeparablePlan {
 
  private:
   Across ChooseAcross() const;
+  bool IsBox() const;
 };
 
 }  // namespace tenon::internal

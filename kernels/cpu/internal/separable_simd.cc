@@ -1,6 +1,7 @@
 #include "tenon/kernels/cpu/internal/separable_simd.h"
 
 #include <algorithm>
+#include <array>
 
 #include "tenon/kernels/cpu/internal/targets.h"
 
@@ -42,6 +43,12 @@ class Pass {
     ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
       int64_t i = 0;
       const From* newest = from + (taps.count_ - 1) * taps.step_;
+      for (; kTaps == 0 && kStride == 1 && i + kTogether * kLanes <= last;
+           i += kTogether * kLanes) {
+        for (int64_t j = 0; j < kTogether * kLanes; j += kLine)
+          FetchAhead(fetches_input ? static_cast<const void*>(newest + i + j) : to + i + j);
+        taps.SideBySide(from + i, to + i);
+      }
       for (; i + kLine <= last; i += kLine) {
         FetchAhead(fetches_input ? static_cast<const void*>(newest + i) : to + i);
 #pragma GCC unroll 4
@@ -75,8 +82,8 @@ class Pass {
     const Lane* const last_masks = table + last % period;
     const auto store = [&](const From* from, const Lane* mask, To* to) HWY_ATTR {
       const V divisors = hn::LoadU(D(), mask + (kTaps != 0 ? kTaps : taps.count_) * pitch);
-      hn::StoreU(Out::FromKeys(taps.Masked(from, mask, pitch), divisors), typename Out::Stored(),
-                 to);
+      hn::StoreU(Out::FromKeys(taps.UnderMasks(from, mask, pitch), divisors),
+                 typename Out::Stored(), to);
     };
     ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
       for (int64_t i = 0, phase = 0; i < last; i += kLanes) {
@@ -95,6 +102,7 @@ class Pass {
   using D = hn::ScalableTag<Lane>;
   using V = hn::Vec<D>;
   static constexpr int64_t kLanes = hn::MaxLanes(D());
+  static constexpr int64_t kTogether = 4;
   static constexpr int64_t kLine = kLineBytes / sizeof(Lane);
 
   HWY_INLINE explicit Pass(const AxisPass& pass)
@@ -128,11 +136,26 @@ class Pass {
     return result;
   }
 
-  HWY_INLINE V Masked(const From* from, const Lane* masks, int64_t pitch) const {
+  // Several vectors share the loop over the taps, and none waits for its own last step.
+  HWY_INLINE void SideBySide(const From* from, To* to) const {
+    std::array<V, kTogether> results;
+#pragma GCC unroll 4
+    for (int64_t v = 0; v < kTogether; ++v)
+      results[v] =
+          count_ % 2 != 0 ? Tap(from + v * kLanes, count_ - 1) : hn::Set(D(), Reduce::kNeutral);
+    for (int64_t t = 0; t + 1 < count_; t += 2) {
+#pragma GCC unroll 4
+      for (int64_t v = 0; v < kTogether; ++v)
+        results[v] =
+            Reduce::Of(Tap(from + v * kLanes, t), Tap(from + v * kLanes, t + 1), results[v]);
+    }
+#pragma GCC unroll 4
+    for (int64_t v = 0; v < kTogether; ++v) Store(results[v], to + v * kLanes);
+  }
+
+  HWY_INLINE V UnderMasks(const From* from, const Lane* masks, int64_t pitch) const {
     const auto tap = [&](int64_t t) HWY_ATTR {
-      const V mask = hn::LoadU(D(), masks + t * pitch);
-      if constexpr (Reduce::kNeutral == 0) return hn::And(mask, Tap(from, t));
-      return hn::IfVecThenElse(mask, Tap(from, t), hn::Set(D(), Reduce::kNeutral));
+      return Masked<Reduce>(hn::LoadU(D(), masks + t * pitch), Tap(from, t));
     };
     // Three taps are centred, so the middle one is never outside.
     if constexpr (kTaps == 3) return Reduce::Of(tap(0), Tap(from, 1), tap(2));

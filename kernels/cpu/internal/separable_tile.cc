@@ -43,7 +43,7 @@ class TileWorker {
         divisor_(Divisor()),
         corrects_columns_(plan.averages && HasUnusualWindows(plan.width)),
         streams_(Streams()) {
-    if (plan.across == Across::kMasked) WriteMasks();
+    if (plan.mask_table != 0) WriteMasks();
   }
 
   ~TileWorker() {
@@ -55,19 +55,15 @@ class TileWorker {
     rows_ = rows;
     columns_ = columns;
     read_columns_ = InputsOf(plan_.width, columns);
-    if (plan_.across == Across::kPadded) PadRows();
-    PoolHeight(PoolDepth(planes.begin, slices));
-
     const int64_t first = (planes.begin * plan_.depth.output + slices.begin) * out_slice_;
     std::byte* out = ValueAt(values_, first + rows.begin * out_row_ + columns.begin * plan_.pixel);
-    switch (plan_.across) {
-      case Across::kClipped:
-        return PoolClippedWidth(out);
-      case Across::kPadded:
-        return PoolPaddedWidth(out);
-      case Across::kMasked:
-        return PoolMaskedWidth(out);
-    }
+    if (plan_.across == Across::kBox) return PoolBoxes(planes.begin, out);
+
+    if (plan_.across == Across::kPadded) PadRows();
+    PoolHeight(PoolDepth(planes.begin, slices));
+    if (plan_.across == Across::kClipped) return PoolClippedWidth(out);
+    if (plan_.across == Across::kPadded) return PoolPaddedWidth(out);
+    PoolMaskedWidth(out);
   }
 
  private:
@@ -231,16 +227,37 @@ class TileWorker {
         });
   }
 
+  TapMasks Masks() const {
+    return {masks_, plan_.mask_period, plan_.mask_pitch,
+            2 * plan_.width.pad_begin + 1 == plan_.width.extent()};
+  }
+
+  void PoolBoxes(int64_t plane, std::byte* out) const {
+    const WindowAxis& axis = plan_.height;
+    std::array<BoxRows, 3> runs;  // The top row, the bottom one, and those between.
+    size_t used = 0;
+    ForEachRun(axis, rows_, {0, axis.input},
+               [&](int64_t row, int64_t count, WindowAxis::Taps taps) {
+                 runs[used++] = {taps.first * in_row_, (row - rows_.begin) * out_row_,
+                                 count * out_row_, taps.count, Correction(axis, row)};
+               });
+    plan_.box({ValueAt(x_, plane * in_slice_),
+               out,
+               in_row_,
+               {runs.data(), used},
+               {sheets_, in_slice_, out_slice_},
+               Masks()});
+  }
+
   void PoolMaskedWidth(std::byte* out) const {
     const WindowAxis& axis = plan_.width;
-    loops_.masked_keys_to_values(
-        Joined({.from = At(rows_buffer_, -axis.pad_begin * plan_.pixel),
-                .to = out,
-                .count = rows_.size() * out_row_,
-                .taps = axis.kernel,
-                .tap_step = axis.dilation * plan_.pixel,
-                .rows = {sheets_, sheet_pitch(), out_slice_}}),
-        {masks_, plan_.mask_period, plan_.mask_pitch, 2 * axis.pad_begin + 1 == axis.extent()});
+    loops_.masked_keys_to_values(Joined({.from = At(rows_buffer_, -axis.pad_begin * plan_.pixel),
+                                         .to = out,
+                                         .count = rows_.size() * out_row_,
+                                         .taps = axis.kernel,
+                                         .tap_step = axis.dilation * plan_.pixel,
+                                         .rows = {sheets_, sheet_pitch(), out_slice_}}),
+                                 Masks());
   }
 
   void PoolClippedWidth(std::byte* out) const {
