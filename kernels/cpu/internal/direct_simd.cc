@@ -52,9 +52,12 @@ class Direct {
   using V = Reduce::V;
   static constexpr int64_t kLanes = hn::MaxLanes(Stored());
 
+  static constexpr int64_t kNeighbours = 4;
+
   static void Run(const WindowRun& run) {
-    const Taps taps(run);
     const int64_t vectors = run.channels.count / kLanes;
+    if (SharesColumns(run)) return ByColumns(run);
+    const Taps taps(run);
     if (vectors >= 2 && taps.count == 4) return Unrolled<4>(run, taps);
     if (vectors >= 2 && taps.count == 9) return Unrolled<9>(run, taps);
     if (vectors >= 8) return SideBySide<8>(run, taps);
@@ -102,6 +105,55 @@ class Direct {
           hn::StoreU(Values::FromKeys(result, divisor), Stored(), out + c + vector * kLanes);
         });
         if (c == last) break;
+      }
+    });
+  }
+
+  // Whether each 3x3 window shares two columns with the next.
+  static bool SharesColumns(const WindowRun& run) {
+    const auto& [depth, height, width] = run.taps;
+    // Wider pixels make more streams than the caches follow.
+    const bool is_narrow = width.step.memory * sizeof(T) <= 6 * kLineBytes;
+    return is_narrow && depth.count == 1 && height.count == 3 && width.count == 3 &&
+           run.windows[2].count >= kNeighbours && run.windows[2].step.memory == width.step.memory;
+  }
+
+  // Takes kNeighbours windows at a time, and reduces each of their columns once. The last ones
+  // overlap those before.
+  static HWY_NOINLINE void ByColumns(const WindowRun& run) {
+    const int64_t down = run.taps[1].step.memory;
+    const int64_t across = run.taps[2].step.memory;
+    const int64_t out_step = run.windows[2].pooled_step;
+    const int64_t last_window = run.windows[2].count - kNeighbours;
+    const int64_t last = run.channels.count - kLanes;
+    const V divisor = hn::Set(hn::DFromV<V>(), static_cast<Reduce::Lane>(run.divisor));
+    const auto pool = [&](const T* x, T* out) HWY_ATTR {
+      std::array<V, kNeighbours + 2> columns;
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < kNeighbours + 2; ++k, x += across)
+        columns[k] = Reduce::Of(Load(x), Load(x + down), Load(x + 2 * down));
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < kNeighbours; ++k, out += out_step) {
+        const V result = Reduce::Of(columns[k], columns[k + 1], columns[k + 2]);
+        hn::StoreU(Values::FromKeys(result, divisor), Stored(), out);
+      }
+    };
+    WindowRun rows = run;
+    rows.windows[2].count = 1;
+    ForEachWindow(rows, [&](const T* x, T* out) HWY_ATTR {
+      for (int64_t k = 0;; k = std::min(k + kNeighbours, last_window)) {
+        const T* from = x + k * across;
+        T* to = out + k * out_step;
+        // The lowest row is the one that no window has read yet.
+        for (int64_t i = 0; i < kNeighbours * across; i += kLineBytes / sizeof(T)) {
+          FetchAhead(from + 2 * down + i);
+          FetchAhead(to + i);
+        }
+        for (int64_t c = 0;; c = std::min(c + kLanes, last)) {
+          pool(from + c, to + c);
+          if (c == last) break;
+        }
+        if (k == last_window) break;
       }
     });
   }
