@@ -68,6 +68,8 @@ class LoopNest {
     return densest != 0;
   }
 
+  void SwapRowsAndColumns() { std::swap(axes_[0], axes_[1]); }
+
  private:
   static int64_t Stride(const Tensor* tensor, size_t from_end) {
     if (tensor == nullptr || from_end > tensor->shape().size()) return 0;

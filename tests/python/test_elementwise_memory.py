@@ -78,6 +78,17 @@ def test_transposed_operands_and_per_row_values(dtype, rng, kernels):
                 assert_same(getattr(kernels, op)(x, y), binary_result(op, x, y, dtype))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64"])
+def test_every_operand_transposed(dtype, rng, kernels):
+    for rows, columns in itertools.product([2, 3, 17, 150], [5, 33, 200]):
+        x, y = (random_tensor(rng, [2, columns, rows], dtype).mT for _ in range(2))
+        for op in ("maximum", "less"):
+            assert_same(getattr(kernels, op)(x, y), binary_result(op, x, y, dtype))
+        spaced = torch.zeros(2, rows, 2 * columns, dtype=x.dtype)[..., ::2]
+        kernels.where(x < y, x, y, out=spaced)
+        assert_same(spaced, torch.where(x < y, x, y))
+
+
 def test_output_layout_follows_the_first_full_size_input(backend):
     plain = torch.ones(2, 3, 4, 5)
     last, bias = channels_last(plain), torch.ones(3, 1, 1)

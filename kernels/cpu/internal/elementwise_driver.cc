@@ -82,6 +82,7 @@ class TiledCall {
       : loop_(loop), planes_(planes), nest_(nest) {
     bool transposed = false;
     for (size_t i = 1; i < kPlanes && !transposed; ++i) transposed = nest_.TileForTransposed(i);
+    if (transposed && IsCheaperTransposed()) nest_.SwapRowsAndColumns();
     const int64_t widest = SizeOf(planes_[1].loop_dtype);
     columns_ = nest_[0].size;
     one_run_ = columns_ < loop.shortest_vector_row || (!transposed && JoinsCheaply(widest));
@@ -125,6 +126,17 @@ class TiledCall {
   }
 
  private:
+  // Whether following the inputs, and transposing the output, saves a transposition.
+  bool IsCheaperTransposed() const {
+    int saved = -1;
+    for (size_t i = 1; i < kPlanes; ++i) {
+      const int64_t row = nest_[1].strides[i];
+      const int64_t column = nest_[0].strides[i];
+      if (row != 0 && column != 0) saved += (row == 1 ? 1 : 0) - (column == 1 ? 1 : 0);
+    }
+    return saved > 0;
+  }
+
   // Whether the rows become one run with no copy but that of a repeated row, which is made once.
   bool JoinsCheaply(int64_t element_size) const {
     return nest_[0].size * element_size <= kBlockBytes / 4 && nest_[1].size >= kManyRows &&
@@ -142,9 +154,13 @@ class TiledCall {
     run.out = out.staged ? block.data() : destination;
     run.out_row_step = out.staged ? tile.columns : out.steps.row;
     loop_.run(run);
-    if (out.staged) {
-      MakeBlockCopier(out.loop_dtype, out.dtype)(block.data(), {tile.columns, 1}, destination,
-                                                 out.steps, tile.rows, tile.columns);
+    if (!out.staged) return;
+    const BlockCopier copy = MakeBlockCopier(out.loop_dtype, out.dtype);
+    if (out.steps.row == 1) {  // The copier is quick where it writes along rows.
+      copy(block.data(), {1, tile.columns}, destination, {out.steps.column, 1}, tile.columns,
+           tile.rows);
+    } else {
+      copy(block.data(), {tile.columns, 1}, destination, out.steps, tile.rows, tile.columns);
     }
   }
 
