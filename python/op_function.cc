@@ -77,7 +77,7 @@ nb::object CallOp(const Op& op, const Arguments& arguments) {
   const internal::Attributes attributes = arguments.Bind();
   const size_t count = op.outputs().size();
   const nb::handle out = arguments.out();
-  const bool is_list = out.is_valid() && (IsSequence(out));
+  const bool is_list = out.is_valid() && IsSequence(out);
   if (out.is_valid() && (is_list ? nb::len(out) : 1) != count) {
     Raise(PyExc_TypeError, op.name(), ": out must hold ", count, " tensors: ", op.Signature());
   }

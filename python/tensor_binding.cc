@@ -61,6 +61,25 @@ nb::object AskForCapsule(nb::handle method, nb::handle stream) {
   return stream.is_none() ? method() : method("stream"_a = stream);
 }
 
+nb::object CapsuleOf(nb::handle object, std::string_view function, std::string_view argument,
+                     const Queue* queue) {
+  if (PyCapsule_CheckExact(object.ptr())) return nb::borrow(object);
+  static PyObject* const method_name = PyUnicode_InternFromString("__dlpack__");
+  const nb::object method = nb::getattr(object, method_name, nb::none());
+  if (method.is_none()) {
+    Raise(
+        PyExc_TypeError, function, ": ", argument, " is a ", Py_TYPE(object.ptr())->tp_name,
+        ", but must be a tenon.Tensor or have __dlpack__, as NumPy arrays and PyTorch tensors do");
+  }
+  try {
+    return AskForCapsule(method, StreamArgument(object, queue));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_BufferError) && !error.matches(PyExc_RuntimeError)) throw;
+    Raise(PyExc_ValueError, function, ": ", argument,
+          " cannot be shared through DLPack: ", nb::str(error.value()).c_str());
+  }
+}
+
 IntPair DLPackDevice(const BoundTensor& tensor) {
   const DLDevice device = Unwrap(ToDLDevice(tensor.device()));
   return {device.device_type, device.device_id};
@@ -120,28 +139,15 @@ BoundTensor* AsTensor(nb::handle object) {
 BoundTensor ImportTensor(nb::handle object, std::string_view function, std::string_view argument,
                          const Queue* queue) {
   if (const BoundTensor* tensor = AsTensor(object)) return *tensor;
-  static PyObject* const method_name = PyUnicode_InternFromString("__dlpack__");
-  const nb::object method = nb::getattr(object, method_name, nb::none());
-  if (method.is_none()) {
-    Raise(
-        PyExc_TypeError, function, ": ", argument, " is a ", Py_TYPE(object.ptr())->tp_name,
-        ", but must be a tenon.Tensor or have __dlpack__, as NumPy arrays and PyTorch tensors do");
-  }
-  nb::object capsule;
-  try {
-    capsule = AskForCapsule(method, StreamArgument(object, queue));
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_BufferError) && !error.matches(PyExc_RuntimeError)) throw;
-    Raise(PyExc_ValueError, function, ": ", argument,
-          " cannot be shared through DLPack: ", nb::str(error.value()).c_str());
-  }
+  const nb::object capsule = CapsuleOf(object, function, argument, queue);
   absl::StatusOr<Tensor> tensor;
   if (auto* versioned = Claim<DLManagedTensorVersioned>(capsule.ptr())) {
     tensor = FromDLPack(versioned);
   } else if (auto* legacy = Claim<DLManagedTensor>(capsule.ptr())) {
     tensor = FromDLPack(legacy);
   } else {
-    tensor = InvalidArgument("its __dlpack__ did not return an unused DLPack capsule");
+    tensor = InvalidArgument(capsule.is(object) ? "it is not" : "its __dlpack__ did not return",
+                             " an unused DLPack capsule");
   }
   if (!tensor.ok()) {
     Raise(ExceptionFor(tensor.status().code()), function, ": ", argument, ": ",

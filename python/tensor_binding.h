@@ -22,8 +22,8 @@ void BindTensor(nb::module_& module);
 // The tensor inside a tenon.Tensor, or null for any other object.
 BoundTensor* AsTensor(nb::handle object);
 
-// A view of an object that has __dlpack__, which makes its values ready on `queue`, or on the
-// default queue. Errors begin "<function>: <argument>".
+// A view of a capsule, or of an object that has __dlpack__, which makes its values ready on
+// `queue`, or on the default queue. Errors begin "<function>: <argument>".
 BoundTensor ImportTensor(nb::handle object, std::string_view function, std::string_view argument,
                          const Queue* queue = nullptr);
 

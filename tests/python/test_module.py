@@ -269,3 +269,12 @@ tenon.add(x, x)
 def test_importing_before_pytorch():
     script = "import tenon, torch; print(torch.from_dlpack(tenon.add(torch.ones(10**6), 1)).sum())"
     assert "2000000" in run(sys.executable, "-c", script)
+
+
+def test_a_capsule_stands_for_a_tensor_once():
+    x, out = np.arange(3.0), np.zeros(3)
+    capsule = x.__dlpack__()
+    tenon.add(capsule, 1, out=out.__dlpack__())
+    assert out.tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="add: x: it is not an unused DLPack capsule"):
+        tenon.add(capsule, 1)

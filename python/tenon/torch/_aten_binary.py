@@ -6,7 +6,7 @@ import torch
 
 import tenon
 from tenon.torch._dispatcher import Override
-from tenon.torch._tensors import FLOATS, HALVES, Lent, Value, dense_strides, is_plain
+from tenon.torch._tensors import FLOATS, HALVES, Value, dense_strides, is_plain, lent
 
 # Below this, what tenon's kernel saves does not pay for the way to it.
 _LEAST_ELEMENTS = 1 << 19
@@ -39,7 +39,7 @@ def _apply(op: str, x: Value, y: Value, *, alpha: Value = 1) -> Value:
     if not _takes(op, x, y, alpha):
         return None
     out = x.new_empty_strided(x.shape, x.stride())
-    getattr(tenon, op)(Lent(x), Lent(y), out=Lent(out))
+    getattr(tenon, op)(lent(x), lent(y), out=lent(out))
     return out
 
 
@@ -47,7 +47,7 @@ def _apply_in_place(op: str, x: Value, y: Value, *, alpha: Value = 1) -> Value:
     # PyTorch refuses operands that overlap in part.
     if not _takes(op, x, y, alpha) or _share_memory(x, y):
         return None
-    getattr(tenon, op)(Lent(x), Lent(y), out=Lent(x))
+    getattr(tenon, op)(lent(x), lent(y), out=lent(x))
     return x
 
 

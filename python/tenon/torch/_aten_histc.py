@@ -6,7 +6,7 @@ import torch
 
 import tenon
 from tenon.torch._dispatcher import Override
-from tenon.torch._tensors import Lent, Value, is_plain
+from tenon.torch._tensors import Value, is_plain, lent
 
 
 def _histc(x: torch.Tensor, bins: int = 100, low: Value = 0, high: Value = 0) -> Value:
@@ -20,7 +20,7 @@ def _histc(x: torch.Tensor, bins: int = 100, low: Value = 0, high: Value = 0) ->
         low, high = (bound.item() for bound in torch.aminmax(x))
     if not low < high or not math.isfinite(high - low) or high - low > torch.finfo(x.dtype).max:
         return None
-    counts = tenon.histogram(Lent(x), bins=bins, min=low, max=high)
+    counts = tenon.histogram(lent(x), bins=bins, min=low, max=high)
     return torch.from_dlpack(counts).to(x.dtype)
 
 

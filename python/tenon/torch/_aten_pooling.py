@@ -14,7 +14,7 @@ from torch.autograd.forward_ad import unpack_dual
 from tenon.torch import _pooling_plans as plans
 from tenon.torch._dispatcher import Override
 from tenon.torch._pooling_plans import Meta, Plan
-from tenon.torch._tensors import Lent, Value, is_plain
+from tenon.torch._tensors import Value, is_plain, lent
 
 # One of `plans`' functions, given its rank.
 Planner = Callable[..., Plan | None]
@@ -36,10 +36,10 @@ def _plan(planner: Planner, x: torch.Tensor, arguments: Sequence[Value]) -> Plan
 def _run(plan: Plan, *inputs: torch.Tensor) -> Value:
     values = inputs[0].new_empty_strided(plan.shape, plan.strides)
     if not plan.has_indices:
-        plan.op(*map(Lent, inputs), **plan.attributes, out=Lent(values))
+        plan.op(*map(lent, inputs), **plan.attributes, out=lent(values))
         return values
     indices = values.new_empty_strided(plan.shape, plan.strides, dtype=torch.int64)
-    plan.op(*map(Lent, inputs), **plan.attributes, out=(Lent(values), Lent(indices)))
+    plan.op(*map(lent, inputs), **plan.attributes, out=(lent(values), lent(indices)))
     return values, indices
 
 

@@ -12,7 +12,7 @@ from tenon import _tenon
 from tenon.torch._derivatives import register_derivative
 from tenon.torch._dispatcher import hidden_from_dynamo
 from tenon.torch._outputs import fake_outputs, new_outputs
-from tenon.torch._tensors import Lent, Value
+from tenon.torch._tensors import Value, lent
 
 # `int[1]` takes one number or a list of any length, as tenon does.
 _SCHEMA_TYPES = {
@@ -63,13 +63,13 @@ def _schemas(op: str) -> Iterator[tuple[str, str]]:
 
 
 def _run(op: str, /, *inputs: Value, **attributes: Value) -> Value:
-    lent = [Lent(value) if isinstance(value, torch.Tensor) else value for value in inputs]
+    operands = [lent(value) if isinstance(value, torch.Tensor) else value for value in inputs]
     outputs = new_outputs(op, inputs, attributes)
     if outputs is not None:
-        getattr(tenon, op)(*lent, **attributes, out=tuple(map(Lent, outputs)))
+        getattr(tenon, op)(*operands, **attributes, out=tuple(map(lent, outputs)))
         return outputs
     # Only the kernel knows the size. A copy makes the result resizable, as any other tensor is.
-    results = getattr(tenon, op)(*lent, **attributes)
+    results = getattr(tenon, op)(*operands, **attributes)
     results = results if isinstance(results, tuple) else (results,)
     return [torch.from_dlpack(result).clone() for result in results]
 

@@ -19,20 +19,9 @@ def is_plain(value: object) -> bool:
     return type(value) in _PLAIN_TYPES
 
 
-class Lent:
-    """A CPU tensor's memory, for one call.
-
-    `Tensor.__dlpack__` refuses a tensor that requires a gradient, and spends microseconds on checks
-    that the dispatcher has already made.
-    """
-
-    __slots__ = ("_tensor",)
-
-    def __init__(self, tensor: torch.Tensor) -> None:
-        self._tensor = tensor
-
-    def __dlpack__(self, stream: None = None, max_version: object = None) -> object:
-        return to_dlpack(self._tensor)
+# A CPU tensor's memory, for one call. `Tensor.__dlpack__` refuses a tensor that requires a
+# gradient, and spends microseconds on checks that the dispatcher has already made.
+lent = to_dlpack
 
 
 def dim_order(rank: int, channels_last: bool) -> list[int]:
