@@ -51,7 +51,8 @@ absl::Status CallBound(const Op& op, absl::Span<const Operand> inputs,
   return Guarded(op.name(), [&]() -> absl::Status {
     Outcome first;
     if (inputs.size() == 2 && outputs.size() == 1 && ArePlainAttributes(op, attributes) &&
-        TryPlainCall(op, inputs[0].tensor(), inputs[1].tensor(), outputs[0], options, &first)) {
+        TryPlainCall(OpEntry::Of(op), inputs[0].tensor(), inputs[1].tensor(), outputs[0], options,
+                     &first)) {
       return std::move(first.status);
     }
     return CallTheLongWay(op, inputs, attributes, outputs, options, first);
@@ -71,7 +72,7 @@ absl::Status OpHandle::CallPlain(const Operand& x, const Operand& y, Tensor* out
                                  const CallOptions& options) const {
   Outcome first;
   const Op* op = entry_.op.load(std::memory_order_acquire);
-  if (op != nullptr && TryPlainCall(*op, x.tensor(), y.tensor(), out, options, &first) &&
+  if (op != nullptr && TryPlainCall(entry_, x.tensor(), y.tensor(), out, options, &first) &&
       first.status.ok()) [[likely]] {
     return absl::OkStatus();
   }

@@ -264,6 +264,10 @@ void OpEntry::PublishSelection() {
       selection[dtype][layout].store(&*published.insert(by_dtype[dtype]).first,
                                      std::memory_order_release);
     }
+    const auto contiguous = CandidatesFor(kAllDTypes[dtype], kContiguous);
+    const auto* first = std::ranges::find(contiguous, 0, &Kernel::device_kind);
+    const bool is_plain = first != contiguous.end() && (*first)->layout != kChannelsLast;
+    plain_kernels[dtype].store(is_plain ? *first : nullptr, std::memory_order_release);
   }
 }
 

@@ -118,6 +118,8 @@ struct OpEntry {
   // See plain_call.h.
   bool allows_plain_calls = false;
   std::array<std::atomic<const PlainPlan*>, kAllDTypes.size()> plain_plans{};
+  // The first host kernel for contiguous tensors, if it takes them as they are.
+  std::array<std::atomic<const Kernel*>, kAllDTypes.size()> plain_kernels{};
 
  private:
   static constexpr int kTensorLayouts = 3;

@@ -10,6 +10,7 @@ namespace tenon::internal {
 
 struct PlainPlan {
   bool is_usable = false;
+  DType result = {};
   Inference inference;
 };
 
@@ -22,19 +23,12 @@ namespace {
   const Operands inputs(op.inputs().size(), meta);
   plan->is_usable = InferCall(op, inputs, OpEntry::Of(op).defaults, &plan->inference).ok() &&
                     plan->inference.key_dtype == dtype;
+  if (plan->is_usable) plan->result = plan->inference.outputs[0].dtype;
   plan->inference.inputs.clear();
   const PlainPlan* earlier = nullptr;
   std::atomic<const PlainPlan*>& kept = OpEntry::Of(op).plain_plans[static_cast<int>(dtype)];
   return kept.compare_exchange_strong(earlier, plan.get()) ? plan.release() : earlier;
 } catch (const std::bad_alloc&) {
-  return nullptr;
-}
-
-const Kernel* FirstHostKernel(const OpEntry& entry, DType dtype) {
-  for (const Kernel* kernel : entry.CandidatesFor(dtype, kContiguous)) {
-    if (kernel->device_kind != 0) continue;
-    return kernel->layout != kChannelsLast && kernel->fault.ok() ? kernel : nullptr;
-  }
   return nullptr;
 }
 
@@ -53,7 +47,7 @@ bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
       });
 }
 
-[[gnu::flatten, gnu::hot]] bool TryPlainCall(const Op& op, const Tensor* x, const Tensor* y,
+[[gnu::flatten, gnu::hot]] bool TryPlainCall(const OpEntry& entry, const Tensor* x, const Tensor* y,
                                              Tensor* out, const CallOptions& options,
                                              Outcome* outcome) {
   if (x == nullptr || y == nullptr || out == nullptr || !options.backend.empty() ||
@@ -67,16 +61,18 @@ bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
       !IsOnHostAs(*y, shape, numel, dtype, kContiguous)) [[unlikely]] {
     return false;
   }
-  const OpEntry& entry = OpEntry::Of(op);
+  const Op& op = *entry.declared;
   const PlainPlan* kept =
       entry.plain_plans[static_cast<int>(dtype)].load(std::memory_order_acquire);
   const PlainPlan* plan = kept != nullptr ? kept : MakePlan(op, dtype);
-  const Kernel* kernel = FirstHostKernel(entry, dtype);
-  if (plan == nullptr || !plan->is_usable || kernel == nullptr) [[unlikely]] {
+  const Kernel* kernel =
+      entry.plain_kernels[static_cast<int>(dtype)].load(std::memory_order_acquire);
+  if (plan == nullptr || !plan->is_usable || kernel == nullptr || !kernel->fault.ok())
+      [[unlikely]] {
     return false;
   }
 
-  const DType result = plan->inference.outputs[0].dtype;
+  const DType result = plan->result;
   const bool allocates = !out->defined();
   if (!allocates && (!IsOnHostAs(*out, shape, numel, result, kContiguous) || out->read_only() ||
                      WouldSpoil(op, *x, *out) || WouldSpoil(op, *y, *out))) [[unlikely]] {

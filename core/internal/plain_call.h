@@ -16,8 +16,8 @@ bool AllowPlainCalls(std::string_view op);
 bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes);
 
 // False, with nothing written, for a call that must go the long way: it is not plain, it is wrong,
-// someone is watching, or its first kernel declines. Any of the tensors may be null.
-bool TryPlainCall(const Op& op, const Tensor* x, const Tensor* y, Tensor* out,
+// someone is watching, or its first kernel declines. The op must be usable; any tensor may be null.
+bool TryPlainCall(const OpEntry& entry, const Tensor* x, const Tensor* y, Tensor* out,
                   const CallOptions& options, Outcome* outcome);
 
 }  // namespace tenon::internal

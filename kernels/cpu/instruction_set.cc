@@ -56,7 +56,7 @@ Choice& CurrentChoice() {
 
 }  // namespace
 
-hwy::ChosenTarget& internal::ChosenTarget() { return CurrentChoice().dispatch; }
+[[gnu::flatten]] hwy::ChosenTarget& internal::ChosenTarget() { return CurrentChoice().dispatch; }
 
 std::vector<std::string_view> cpu::InstructionSets() {
   std::vector<std::string_view> names;

@@ -27,6 +27,19 @@ void TypedInto(benchmark::State& state) {
 }
 BENCHMARK(TypedInto);
 
+// A scalar keeps a typed call from the short way, so these two show what preparing saves.
+void PreparedWithScalar(benchmark::State& state) {
+  const TensorMeta one{{1}};
+  const PreparedCall add = PreparedCall::Create("add", {one, 1}).value();
+  Time(state, [&](const Tensor& x, Tensor* out) { return add.Run({&x}, {out}); });
+}
+BENCHMARK(PreparedWithScalar);
+
+void TypedIntoWithScalar(benchmark::State& state) {
+  Time(state, [](const Tensor& x, Tensor* out) { return AddInto(x, 1, out); });
+}
+BENCHMARK(TypedIntoWithScalar);
+
 void ByNameInto(benchmark::State& state) {
   Time(state, [](const Tensor& x, Tensor* out) { return CallInto("add", {x, x}, {out}); });
 }
