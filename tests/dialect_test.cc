@@ -70,6 +70,12 @@ TEST(OwnDialect, RefusesAModifierAfterAnOutput) {
   EXPECT_OK(unary().Input("mask").Optional().Register());
 }
 
+TEST(OwnDialect, RefusesAnInputDeclaredTwice) {
+  const auto twice =
+      MappingDeclaration("mine", "Twice").Input("x").Input("x").Output("y").Map(Relu);
+  EXPECT_TRUE(Refused(twice.Register(), "x is declared twice"));
+}
+
 TEST(OwnDialect, SurvivesFaultyFunctions) {
   ASSERT_OK(MappingDeclaration("mine", "Faulty").With(Unary).Map(Relu).Register());
   EXPECT_TRUE(Fails(CallMine("Faulty"), StatusCode::kFailedPrecondition, {"attribute ceiling"}));

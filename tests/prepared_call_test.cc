@@ -153,6 +153,22 @@ TEST(ShortWays, LeaveOverlapsAndWrongOutputsToTheLongOne) {
   }
 }
 
+TEST(ShortWays, SeeAnOverlapOfOneElementAndAnotherShapeOfTheSameSize) {
+  const TensorMeta meta{{8, 80}};
+  const PreparedCall add = Must(PreparedCall::Create("add", {meta, meta}));
+  const std::vector<double> doubled = Values(Must(Multiply(Iota({8, 80}), 2)));
+  const Tensor memory = Iota({1279});
+  const Tensor x = Must(memory.View({8, 80}, {80, 1}));
+  Tensor after = Must(memory.View({8, 80}, {80, 1}, 639));
+  ASSERT_OK(add.Run({&x, &x}, {&after}));
+  EXPECT_EQ(Values(after), doubled);
+
+  Tensor turned = Iota({80, 8});
+  EXPECT_TRUE(Refused(add.Run({&x, &turned}, {&after}), "y is float32[80, 8]"));
+  EXPECT_TRUE(Refused(add.Run({&x, &x}, {&turned}), "[80, 8]"));
+  EXPECT_TRUE(Refused(AddInto(x, x, &turned), "[80, 8]"));
+}
+
 TEST(ShortWays, LeaveTheOutputUndefinedWhenAPlainCallFails) {
   const Tensor zeros = Must(Multiply(Iota({3}, DType::kInt32), 0));
   Tensor out;

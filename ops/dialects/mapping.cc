@@ -1,5 +1,6 @@
 #include "tenon/ops/dialects/mapping.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "tenon/core/internal/guard.h"
@@ -58,6 +59,9 @@ MappingDeclaration& MappingDeclaration::Overloads(
 MappingDeclaration& MappingDeclaration::Input(std::string_view name) {
   if (!spec_.inputs.empty() && spec_.inputs.back().variadic) {
     spec_.flaw = "an input follows a variadic one";
+  }
+  if (std::ranges::count(spec_.inputs, name, &internal::HostInput::name) != 0) {
+    spec_.flaw = absl::StrCat(name, " is declared twice");
   }
   last_argument_ = name;
   spec_.inputs.push_back({last_argument_});

@@ -33,6 +33,8 @@ class Pass {
       if (pass.streams) return taps.Stream(pass);
     }
     const int64_t last = count - kLanes;
+    // Each window then brings a second row that none has read.
+    const bool skips_rows = kTaps > 1 && fetches_input && pass.rows.from_step > pass.tap_step;
     if (last <= kLanes) {
       return ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
         FetchAhead(fetches_input ? static_cast<const void*>(from) : to);
@@ -51,6 +53,7 @@ class Pass {
       }
       for (; i + kLine <= last; i += kLine) {
         FetchAhead(fetches_input ? static_cast<const void*>(newest + i) : to + i);
+        if (skips_rows) FetchAhead(newest - taps.step_ + i);
 #pragma GCC unroll 4
         for (int64_t j = 0; j < kLine; j += kLanes)
           taps.Store(taps.Result(from + kStride * (i + j)), to + i + j);

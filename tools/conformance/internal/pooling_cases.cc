@@ -74,18 +74,17 @@ class Table {
       const Data data = cases_.size() % 2 == 0 ? Data::kPositive : Data::kOrdinary;
       added.call.inputs = {Sample(dtype_, (*pooled)[0].shape, data, random_), x};
       if (op_.adaptive) added.call.attributes.clear();
-      if (!op_.averages && cases_.size() % 4 != 3) {
-        added.call.inputs.emplace_back(IndicesOf(x, attributes));
-      }
+      if (!op_.averages && cases_.size() % 4 != 3) AddIndices(x, attributes, added);
     }
     SetTolerance(op_.Name(op_.pass), added);
     return &cases_.emplace_back(std::move(added));
   }
 
-  Tensor IndicesOf(const Tensor& x, const Attributes& attributes) const {
+  // A small build may lack the op that finds them, and the backward pass then does without.
+  void AddIndices(const Tensor& x, const Attributes& attributes, Case& added) const {
     auto results = Call(op_.Name(Pass::kWithIndices), {x}, attributes, {.backend = "reference"});
-    if (!results.ok()) throw std::bad_alloc();
-    return (*results)[1];
+    if (!results.ok() && !absl::IsUnimplemented(results.status())) throw std::bad_alloc();
+    if (results.ok()) added.call.inputs.emplace_back((*results)[1]);
   }
 
   Case* AddShaped(std::string name, IntSpan shape, const Attributes& attributes) {
