@@ -51,9 +51,10 @@ bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
                                              Tensor* out, const CallOptions& options,
                                              Outcome* outcome) {
   if (x == nullptr || y == nullptr || out == nullptr || !options.backend.empty() ||
-      options.queue != nullptr || IsWatched()) [[unlikely]] {
+      options.queue != nullptr || !entry.declared || IsWatched()) [[unlikely]] {
     return false;
   }
+  const Op& op = *entry.declared;
   const DType dtype = x->dtype();
   const IntSpan shape = x->shape();
   const int64_t numel = x->numel();
@@ -61,7 +62,6 @@ bool ArePlainAttributes(const Op& op, absl::Span<const Attribute> attributes) {
       !IsOnHostAs(*y, shape, numel, dtype, kContiguous)) [[unlikely]] {
     return false;
   }
-  const Op& op = *entry.declared;
   const PlainPlan* kept =
       entry.plain_plans[static_cast<int>(dtype)].load(std::memory_order_acquire);
   const PlainPlan* plan = kept != nullptr ? kept : MakePlan(op, dtype);

@@ -18,6 +18,14 @@ DType LoopType(DType common, const auto&... operands) {
   return IsHalf(common) && !all_hold ? DType::kFloat32 : common;
 }
 
+template <typename Op, size_t kInputs>
+void RunLoop(const CpuContext& ctx, Op op, const std::array<LoopInput, kInputs>& inputs,
+             DType result, Tensor* out) {
+  const DType dtype = inputs[0].dtype;
+  const auto narrower = [op, dtype] { return FindRowLoop(op, dtype, VectorWidth::kAtMost32Bytes); };
+  RunElementwise(ctx, FindRowLoop(op, dtype, VectorWidth::kWidest), narrower, inputs, result, out);
+}
+
 // Runs `op` on operands whose common type is `common`.
 template <typename Op, typename... Operands>
 absl::Status Run(const CpuContext& ctx, Op op, DType common, Tensor* out,
@@ -25,8 +33,7 @@ absl::Status Run(const CpuContext& ctx, Op op, DType common, Tensor* out,
   const bool widens = std::is_same_v<Op, MathOp> && IsHalf(common);
   const DType dtype = widens ? DType::kFloat32 : LoopType(common, operands...);
   const DType result = out->dtype() == DType::kBool ? DType::kBool : dtype;
-  RunElementwise(ctx, FindRowLoop(op, dtype), std::array{LoopInput{operands, dtype}...}, result,
-                 out);
+  RunLoop(ctx, op, std::array{LoopInput{operands, dtype}...}, result, out);
   return absl::OkStatus();
 }
 
@@ -116,8 +123,8 @@ template <typename T>
 absl::Status WhereKernel(const CpuContext& ctx, const Operand& condition, const Operand& x,
                          const Operand& y, Tensor* out) {
   const DType dtype = LoopType(kDTypeOf<T>, x, y);
-  RunElementwise<3>(ctx, FindRowLoop(SelectOp::kWhere, dtype),
-                    {{{x, dtype}, {y, dtype}, {condition, DType::kBool}}}, dtype, out);
+  const std::array<LoopInput, 3> inputs{{{x, dtype}, {y, dtype}, {condition, DType::kBool}}};
+  RunLoop(ctx, SelectOp::kWhere, inputs, dtype, out);
   return absl::OkStatus();
 }
 

@@ -42,11 +42,14 @@ struct Choice {
 
   void Set(int64_t chosen) {
     target = chosen;
-    dispatch.Update(chosen);
+    widest.Update(chosen);
+    // A build whose baseline is AVX-512 has nothing narrower.
+    narrow.Update(chosen == HWY_AVX3 && (UsableTargets() & HWY_AVX2) != 0 ? HWY_AVX2 : chosen);
   }
 
   std::atomic<int64_t> target;
-  hwy::ChosenTarget dispatch;
+  hwy::ChosenTarget widest;
+  hwy::ChosenTarget narrow;
 };
 
 Choice& CurrentChoice() {
@@ -56,7 +59,10 @@ Choice& CurrentChoice() {
 
 }  // namespace
 
-[[gnu::flatten]] hwy::ChosenTarget& internal::ChosenTarget() { return CurrentChoice().dispatch; }
+[[gnu::flatten]] hwy::ChosenTarget& internal::ChosenTarget(VectorWidth width) {
+  Choice& choice = CurrentChoice();
+  return width == VectorWidth::kWidest ? choice.widest : choice.narrow;
+}
 
 std::vector<std::string_view> cpu::InstructionSets() {
   std::vector<std::string_view> names;

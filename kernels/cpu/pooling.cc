@@ -3,7 +3,9 @@
 #include "tenon/core/kernel_registration.h"
 #include "tenon/kernels/cpu/internal/direct_simd.h"
 #include "tenon/kernels/cpu/internal/separable_tile.h"
+#include "tenon/kernels/cpu/internal/small_window_tile.h"
 #include "tenon/kernels/cpu/internal/tile_runner.h"
+#include "tenon/kernels/cpu/internal/whole_plane_simd.h"
 #include "tenon/kernels/cpu/internal/window_tile.h"
 #include "tenon/kernels/functors/pooling_ops.h"
 
@@ -52,19 +54,24 @@ bool IsSeparable(const PoolWindow& window, DType dtype, bool channels_last, bool
 template <Reduction kReduction, bool kWithIndices = false>
 struct Pooling {
   static constexpr bool kAverages = kReduction == Reduction::kAverage;
-  static constexpr bool kMaySeparate = kReduction != Reduction::kSpread && !kWithIndices;
+  static constexpr bool kOnlyReduces = kReduction != Reduction::kSpread && !kWithIndices;
 
   // Calls `use(plan, runner)`.
   static auto Planned(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
                       const Tensor& pooled, const auto& use) {
     const int64_t bytes = std::max(BytesOf(unpooled), BytesOf(pooled));
     const bool channels_last = EitherIsChannelsLast(unpooled, pooled);
-    if (kMaySeparate && IsSeparable(window, pooled.dtype(), channels_last, kAverages)) {
-      const SeparablePlan plan(window, pooled.dtype(), channels_last, kAverages);
-      return use(plan, TileRunner(ctx, plan, bytes));
+    const DType dtype = pooled.dtype();
+    const auto with = [&](const auto& plan) { return use(plan, TileRunner(ctx, plan, bytes)); };
+    if constexpr (kOnlyReduces) {
+      if (!channels_last && SmallWindowPlan::Suits(window))
+        return with(SmallWindowPlan(window, dtype, kAverages));
+      if (!channels_last && WholePlanePlan::Suits(window, dtype, kAverages))
+        return with(WholePlanePlan(window, dtype, kAverages));
+      if (IsSeparable(window, dtype, channels_last, kAverages))
+        return with(SeparablePlan(window, dtype, channels_last, kAverages));
     }
-    const WindowPlan plan(window, pooled.dtype(), channels_last, kReduction, kWithIndices);
-    return use(plan, TileRunner(ctx, plan, bytes));
+    return with(WindowPlan(window, dtype, channels_last, kReduction, kWithIndices));
   }
 
   static size_t Scratch(const CpuContext& ctx, const PoolWindow& window, const Tensor& unpooled,
@@ -81,10 +88,10 @@ struct Pooling {
     return Planned(ctx, window, unpooled, pooled,
                    [&]<class Plan>(const Plan& plan, const auto& runner) {
                      return runner.Run([&](std::byte* scratch, int64_t begin, int64_t end) {
-                       if constexpr (std::is_same_v<Plan, SeparablePlan>) {
-                         SeparableTiles(plan, data.unpooled, data.pooled, scratch, begin, end);
-                       } else {
+                       if constexpr (std::is_same_v<Plan, WindowPlan>) {
                          WindowTiles(plan, data, scratch, begin, end);
+                       } else {
+                         PoolTiles(plan, data.unpooled, data.pooled, scratch, begin, end);
                        }
                      });
                    });

@@ -1,5 +1,8 @@
 """Shapes that reach the cpu backend's special loops, which small random cases seldom do."""
 
+import ctypes
+import math
+import mmap
 from functools import partial
 
 import numpy as np
@@ -57,6 +60,27 @@ POOLS = {
         ((1, 2, 701, 64), 3, 1, (1, 1)),
         ((2, 3, 7, 9, 40), [1, 3, 3], 1, ([0, 1, 1], [0, 1, 1])),
     ],
+    "small windows in one pass": [
+        *(
+            ((2, 3, 6, width), *window)
+            for width in (4, 5, 9, 16, 17, 18, 19, 33, 34, 35, 64, 66, 67, 131)
+            for window in [(2, 2), (3,), (3, 2), (3, 2, (1, 1))]
+        ),
+        ((3, 5, 7, 35), 2, 2, (0, 0), 1, True),
+        ((3, 5, 8, 34), 3, 2, (0, 0), 1, True),
+        ((3, 5, 8, 33), 3, 2, (1, 1), 1, True),
+        ((3, 5, 8, 20), 3, 1, ([2, 0], [2, 1])),
+        ((3, 5, 11, 20), [1, 2], [4, 2]),
+        ((3, 5, 2, 4, 20), [1, 2, 3], [1, 1, 2]),
+        ((5, 7, 301), 3, 2, (1, 1)),
+        ((1, 3, 203, 211), 3, 2, (1, 1)),
+    ],
+    "whole planes": [
+        *(((3, 23, size), size) for size in (4, 8, 9, 16, 31, 32, 49, 64, 65, 80, 81, 321, 2047)),
+        ((1, 3, 7, 7), 7),
+        ((2, 35, 5, 6), 8, 8, (1, 2)),
+        ((1, 67, 4, 24, 24), [4, 24, 24]),
+    ],
     "several slices a tile": [
         ((2, 3, 23, 9, 11), 3),
         ((1, 2, 40, 5, 3), [3, 2, 2], [2, 1, 1], (1, 1), 1, True),
@@ -101,6 +125,43 @@ def test_pooling(kind, layout, rng):
             got = getattr(tenon, f"avg_pool{n}d")(layout(x), **counted, backend="cpu")
             oracle = partial(average, axes=window_axes(shape[2:], counted))
             assert_sum(got, dtype, oracle, x, (shape, counted))
+
+
+def before_a_locked_page(shape, dtype):
+    """An array whose next byte can be neither read nor written."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = math.ceil(size / mmap.PAGESIZE) * mmap.PAGESIZE
+    pages = np.frombuffer(mmap.mmap(-1, room + mmap.PAGESIZE), np.uint8)
+    locked = ctypes.c_void_p(pages.ctypes.data + room)
+    assert ctypes.CDLL(None).mprotect(locked, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    return pages[room - size : room].view(dtype).reshape(shape)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+def test_whole_vectors_stay_inside_their_tensors(dtype, rng):
+    for shape, *sizes in (case for cases in POOLS.values() for case in cases):
+        window, n = window_of(shape, *sizes), len(shape) - 2
+        x = before_a_locked_page(shape, dtype)
+        x[...] = whole_numbers(rng, shape, dtype)
+        for kind in ["max"] if dtype == "u1" else ["max", "avg"]:
+            pool = partial(getattr(tenon, f"{kind}_pool{n}d"), **window, backend="cpu")
+            expected = np.asarray(pool(x.copy()))
+            out = before_a_locked_page(expected.shape, dtype)
+            pool(x, out=out)
+            assert_same(out, expected, (kind, shape, window))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_averages_of_special_values(dtype, rng):
+    for shape, *sizes in [((2, 70, 6, 8), 2, 2), ((1, 64, 7, 9), 3, 2), ((2, 35, 7, 7), 7)]:
+        window = window_of(shape, *sizes)
+        x = random_terms(rng, shape, dtype)
+        for value in (torch.nan, torch.inf, -torch.inf):
+            x.view(-1)[rng.integers(0, x.numel(), x.numel() // 100)] = value
+        oracle = partial(average, axes=window_axes(shape[2:], window))
+        for layout in (torch.clone, channels_last):
+            got = tenon.avg_pool2d(layout(x), **window, backend="cpu")
+            assert_sum(got, dtype, oracle, x, (shape, window))
 
 
 @pytest.mark.parametrize("layout", [torch.clone, channels_last])
@@ -156,7 +217,7 @@ def whole_numbers(rng, shape, dtype):
 
 @pytest.mark.parametrize("dtypes", [("u1", "u1"), ("f2", "f2"), ("f4", "f4"), ("i2", "f8")])
 def test_elementwise_with_short_axes(dtypes, rng):
-    shapes = [((301, n), (301, 1)) for n in (2, 3, 4, 5, 9, 16, 33)] + [
+    shapes = [((301, n), (301, 1)) for n in (2, 3, 4, 5, 9, 16, 33, 49)] + [
         ((301, 1), (19,)),
         ((7001, 5, 3), (7001, 1, 3)),
         ((411, 3, 2, 2), (3, 1, 1)),

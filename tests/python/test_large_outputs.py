@@ -53,7 +53,8 @@ def test_integer_division(offset):
 
 @pytest.mark.parametrize("layout", [torch.Tensor.contiguous, channels_last])
 @pytest.mark.parametrize("channels", [1, 9])
-def test_a_long_average_does_not_drift(backend, layout, channels):
-    x = layout(torch.full((1, channels, 512, 300), 0.1))
+@pytest.mark.parametrize("plane", [(64, 32), (64, 64), (64, 128), (512, 300)])
+def test_a_long_average_does_not_drift(backend, layout, channels, plane):
+    x = layout(torch.full((1, channels, *plane), 0.1))
     got = torch.from_dlpack(backend.adaptive_avg_pool2d(x, output_size=1))
     torch.testing.assert_close(got, x[..., :1, :1], rtol=1e-5, atol=0)

@@ -58,7 +58,9 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindLoop);
 
-RowLoop FindRowLoop(BinaryOp op, DType dtype) { return TENON_CHOSEN(FindLoop)(op, dtype); }
+RowLoop FindRowLoop(BinaryOp op, DType dtype, VectorWidth width) {
+  return TENON_CHOSEN(FindLoop, width)(op, dtype);
+}
 
 void FinishStreaming() { hwy::FlushStream(); }
 

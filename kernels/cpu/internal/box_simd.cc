@@ -9,42 +9,12 @@
 #define HWY_TARGET_INCLUDE "tenon/kernels/cpu/internal/box_simd.cc"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
+#include "tenon/kernels/cpu/internal/neighbours-inl.h"
 #include "tenon/kernels/cpu/internal/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
 namespace {
-
-// The vector that starts kBlocks blocks of 16 bytes into `low`, and goes on into `high`.
-template <int kBlocks, class V>
-HWY_INLINE V BlocksFrom(V low, V high) {
-  const hn::DFromV<V> d;
-  if constexpr (kBlocks == 0) {
-    return low;
-  } else if constexpr (16 * kBlocks == kVectorBytes) {
-    return high;
-  } else if constexpr (32 * kBlocks == kVectorBytes) {
-    return hn::ConcatLowerUpper(d, high, low);
-  } else {
-    const hn::Repartition<uint64_t, decltype(d)> words;
-    const auto order = hn::IndicesFromVec(words, hn::Iota(words, 2 * kBlocks));
-    return hn::BitCast(d, hn::TwoTablesLookupLanes(words, hn::BitCast(words, low),
-                                                   hn::BitCast(words, high), order));
-  }
-}
-
-// Each lane's left neighbour.
-template <class V>
-HWY_INLINE V Lefts(V before, V own) {
-  return hn::CombineShiftRightBytes<16 - sizeof(hn::TFromV<V>)>(
-      hn::DFromV<V>(), own, BlocksFrom<kVectorBytes / 16 - 1>(before, own));
-}
-
-template <class V>
-HWY_INLINE V Rights(V own, V after) {
-  return hn::CombineShiftRightBytes<sizeof(hn::TFromV<V>)>(hn::DFromV<V>(),
-                                                           BlocksFrom<1>(own, after), own);
-}
 
 template <class Reduce, class Values>
 class Box {
@@ -176,7 +146,9 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindLoop);
 
-BoxLoop FindBoxLoop(DType dtype, bool sums) { return TENON_CHOSEN(FindLoop)(dtype, sums); }
+BoxLoop FindBoxLoop(DType dtype, bool sums, VectorWidth width) {
+  return TENON_CHOSEN(FindLoop, width)(dtype, sums);
+}
 
 }  // namespace tenon::internal
 #endif

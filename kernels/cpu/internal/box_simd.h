@@ -30,6 +30,6 @@ struct BoxPass {
 
 using BoxLoop = void (*)(const BoxPass& pass);
 
-BoxLoop FindBoxLoop(DType dtype, bool sums);
+BoxLoop FindBoxLoop(DType dtype, bool sums, VectorWidth width);
 
 }  // namespace tenon::internal

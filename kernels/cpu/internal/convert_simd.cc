@@ -60,6 +60,19 @@ void ConvertRun(const void* from, int64_t from_step, void* to, int64_t to_step, 
   for (; i < count; ++i) out[i * to_step] = Convert<To>(in[i * from_step]);
 }
 
+// From 32 bits to 64, which is exact.
+template <typename From, typename To>
+void WidenRun(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count) {
+  const hn::ScalableTag<To> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  const auto* in = static_cast<const From*>(from);
+  auto* out = static_cast<To*>(to);
+  int64_t i = 0;
+  for (; from_step == 1 && to_step == 1 && i + kLanes <= count; i += kLanes)
+    hn::StoreU(hn::PromoteTo(d, hn::LoadU(hn::Rebind<From, decltype(d)>(), in + i)), d, out + i);
+  for (; i < count; ++i) out[i * to_step] = in[i * from_step];
+}
+
 // `from` may hold any type of T's size.
 template <typename T>
 HWY_INLINE T LoadBits(const T* from) {
@@ -110,6 +123,9 @@ RunConverter FindConverter() {
                 ((kIsNarrowFloat(kFrom) && SizeOf(kTo) <= 4 && kTo != DType::kUInt32) ||
                  (IsInteger(kFrom) && SizeOf(kFrom) <= 2 && kIsNarrowFloat(kTo)))) {
     return ConvertRun<From, To>;
+  } else if constexpr ((kFrom == DType::kInt32 && kTo == DType::kInt64) ||
+                       (kFrom == DType::kFloat32 && kTo == DType::kFloat64)) {
+    return WidenRun<From, To>;
   } else if constexpr (kFrom == kTo && kFrom != DType::kBool) {
     return MoveRun<hwy::UnsignedFromSize<sizeof(From)>>;
   } else {

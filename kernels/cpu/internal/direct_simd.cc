@@ -90,22 +90,29 @@ class Direct {
     }
   }
 
-  // Calls `reduce(x, store)` on each kVectors vectors of channels of each window. The last ones
-  // overlap those before.
-  template <int kVectors, class Body>
-  static HWY_INLINE void ForEachBlock(const WindowRun& run, const Taps& taps, const Body& reduce) {
-    constexpr int64_t kBlock = kVectors * kLanes;
-    const int64_t last = run.channels.count - kBlock;
+  // Calls `body(x, out)` on each kChannels channels of each window. The last ones overlap those
+  // before.
+  template <int64_t kChannels, class Body>
+  static HWY_INLINE void ForEachBlockOf(const WindowRun& run, const Taps& taps, const Body& body) {
+    const int64_t last = run.channels.count - kChannels;
     const bool fetches = run.fetches_ahead;
-    const V divisor = hn::Set(hn::DFromV<V>(), static_cast<Reduce::Lane>(run.divisor));
     ForEachWindow(run, [&](const T* x, T* out) HWY_ATTR {
-      for (int64_t c = 0;; c = std::min(c + kBlock, last)) {
-        if (fetches) FetchAround(taps, x + c, out + c, kBlock);
-        reduce(x + c, [&](int64_t vector, V result) HWY_ATTR {
-          hn::StoreU(Values::FromKeys(result, divisor), Stored(), out + c + vector * kLanes);
-        });
+      for (int64_t c = 0;; c = std::min(c + kChannels, last)) {
+        if (fetches) FetchAround(taps, x + c, out + c, kChannels);
+        body(x + c, out + c);
         if (c == last) break;
       }
+    });
+  }
+
+  // The same as `reduce(x, store)`, on kVectors vectors of channels.
+  template <int kVectors, class Body>
+  static HWY_INLINE void ForEachBlock(const WindowRun& run, const Taps& taps, const Body& reduce) {
+    const V divisor = hn::Set(hn::DFromV<V>(), static_cast<Reduce::Lane>(run.divisor));
+    ForEachBlockOf<kVectors * kLanes>(run, taps, [&](const T* x, T* out) HWY_ATTR {
+      reduce(x, [&](int64_t vector, V result) HWY_ATTR {
+        hn::StoreU(Values::FromKeys(result, divisor), Stored(), out + vector * kLanes);
+      });
     });
   }
 
@@ -163,6 +170,7 @@ class Direct {
   static HWY_NOINLINE void Unrolled(const WindowRun& run, const Taps& taps) {
     std::array<int64_t, kTaps> at;
     std::copy_n(taps.offsets.begin(), kTaps, at.begin());
+    if constexpr (std::is_same_v<Values, Averaged<BFloat16>>) return SumPairs<kTaps>(run, taps, at);
     ForEachBlock<2>(run, taps, [at](const T* first, const auto& store) HWY_ATTR {
       const auto reduced = [&](const T* x) HWY_ATTR {
         const auto tap = [&](int t) HWY_ATTR { return Load(t == 0 ? x : x + at[t]); };
@@ -178,6 +186,37 @@ class Direct {
       const V high = reduced(first + kLanes);
       store(0, low);
       store(1, high);
+    });
+  }
+
+  // A bfloat16 is the top of a float32, so even and odd channels widen and round where they lie.
+  template <int kTaps>
+  static HWY_INLINE void SumPairs(const WindowRun& run, const Taps& taps,
+                                  const std::array<int64_t, kTaps>& at) {
+    const hn::DFromV<V> d;
+    const hn::RebindToUnsigned<decltype(d)> words;
+    const hn::Repartition<T, decltype(d)> halves;
+    const auto top = hn::Set(words, 0xFFFF0000);
+    const V divisor = hn::Set(d, static_cast<float>(run.divisor));
+    // To nearest even. A NaN here has no low bits, so nothing carries into it.
+    const auto rounded = [&](V sum) HWY_ATTR {
+      const auto bits = hn::BitCast(words, hn::Div(sum, divisor));
+      const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+      return hn::Add(hn::Add(bits, hn::Set(words, 0x7FFF)), odd);
+    };
+    ForEachBlockOf<2 * kLanes>(run, taps, [&, at](const T* x, T* out) HWY_ATTR {
+      V lows;
+      V highs;
+#pragma GCC unroll 9
+      for (int t = 0; t < kTaps; ++t) {
+        const auto pairs = hn::BitCast(words, hn::LoadU(halves, x + at[t]));
+        const V low = hn::BitCast(d, hn::ShiftLeft<16>(pairs));
+        const V high = hn::BitCast(d, hn::And(pairs, top));
+        lows = t == 0 ? low : hn::Add(lows, low);
+        highs = t == 0 ? high : hn::Add(highs, high);
+      }
+      const auto pairs = hn::OrAnd(hn::ShiftRight<16>(rounded(lows)), rounded(highs), top);
+      hn::StoreU(hn::BitCast(halves, pairs), halves, out);
     });
   }
 
@@ -218,8 +257,8 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindLoop);
 
-DirectLoop FindDirectLoop(DType dtype, bool averages) {
-  return TENON_CHOSEN(FindLoop)(dtype, averages);
+DirectLoop FindDirectLoop(DType dtype, bool averages, VectorWidth width) {
+  return TENON_CHOSEN(FindLoop, width)(dtype, averages);
 }
 
 }  // namespace tenon::internal

@@ -22,6 +22,6 @@ struct DirectLoop {
   WindowLoops::Loop run;
 };
 
-DirectLoop FindDirectLoop(DType dtype, bool averages);
+DirectLoop FindDirectLoop(DType dtype, bool averages, VectorWidth width);
 
 }  // namespace tenon::internal

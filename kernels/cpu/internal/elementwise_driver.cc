@@ -176,6 +176,7 @@ class TiledCall {
 // `run` has the operands' data, and is the whole call if that is `flat`.
 template <size_t kInputs>
 [[gnu::noinline]] void RunPlanned(const CpuContext& ctx, RowLoop loop,
+                                  absl::FunctionRef<RowLoop()> narrower,
                                   const std::array<LoopInput, kInputs>& inputs, DType result,
                                   Tensor* out, const RowRun& run, bool flat) {
   int64_t moved_bytes = out->numel() * SizeOf(out->dtype());
@@ -203,13 +204,15 @@ template <size_t kInputs>
   const LoopNest nest(out->shape(), tensors);
   const int workers = ctx.WorkersFor(moved_bytes, kBytesPerWorker);
   if (RunGathered(ctx, workers, loop, planes, nest)) return;
+  if (nest[0].size < loop.shortest_vector_row && 2 * nest[0].size >= loop.shortest_vector_row)
+    loop = narrower();
   TiledCall(loop, streams, planes, nest).Run(ctx, workers);
 }
 
 }  // namespace
 
 template <size_t kInputs>
-void RunElementwise(const CpuContext& ctx, RowLoop loop,
+void RunElementwise(const CpuContext& ctx, RowLoop loop, absl::FunctionRef<RowLoop()> narrower,
                     const std::array<LoopInput, kInputs>& inputs, DType result, Tensor* out) {
   std::array<Element, kInputs> elements;
   RowRun run;  // Clearing it whole would cost a small call a fifth of its time.
@@ -236,12 +239,12 @@ void RunElementwise(const CpuContext& ctx, RowLoop loop,
   if (flat && run.count < kSurelySmall) [[likely]] {
     return loop.run(run);
   }
-  RunPlanned(ctx, loop, inputs, result, out, run, flat);
+  RunPlanned(ctx, loop, narrower, inputs, result, out, run, flat);
 }
 
-template void RunElementwise(const CpuContext&, RowLoop, const std::array<LoopInput, 2>&, DType,
-                             Tensor*);
-template void RunElementwise(const CpuContext&, RowLoop, const std::array<LoopInput, 3>&, DType,
-                             Tensor*);
+template void RunElementwise(const CpuContext&, RowLoop, absl::FunctionRef<RowLoop()>,
+                             const std::array<LoopInput, 2>&, DType, Tensor*);
+template void RunElementwise(const CpuContext&, RowLoop, absl::FunctionRef<RowLoop()>,
+                             const std::array<LoopInput, 3>&, DType, Tensor*);
 
 }  // namespace tenon::internal

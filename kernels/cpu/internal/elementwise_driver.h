@@ -1,6 +1,7 @@
 // Feeds operands of any strides and dtypes to a row loop, in tiles and on several threads.
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "tenon/core/cpu_context.h"
 #include "tenon/core/operand.h"
 #include "tenon/kernels/cpu/internal/row_loop.h"
@@ -14,8 +15,9 @@ struct LoopInput {
 };
 
 // For two or three inputs. The loop writes `result`, which is then converted to `out`'s dtype.
+// `narrower` finds the same loop on narrower vectors, for rows too short for this one.
 template <size_t kInputs>
-void RunElementwise(const CpuContext& ctx, RowLoop loop,
+void RunElementwise(const CpuContext& ctx, RowLoop loop, absl::FunctionRef<RowLoop()> narrower,
                     const std::array<LoopInput, kInputs>& inputs, DType result, Tensor* out);
 
 }  // namespace tenon::internal

@@ -299,7 +299,9 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindMathLoop);
 
-RowLoop FindRowLoop(MathOp op, DType dtype) { return TENON_CHOSEN(FindMathLoop)(op, dtype); }
+RowLoop FindRowLoop(MathOp op, DType dtype, VectorWidth width) {
+  return TENON_CHOSEN(FindMathLoop, width)(op, dtype);
+}
 
 }  // namespace tenon::internal
 #endif

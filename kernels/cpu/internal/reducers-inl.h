@@ -71,22 +71,34 @@ struct Maximum {
   using Limits = std::numeric_limits<Lane>;
   static constexpr Lane kNeutral = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 
-  static HWY_INLINE V Of(V a, V b) { return OrNaNOf(hn::Max(a, b), a, b); }
+  static HWY_INLINE V Of(V a, V b) { return MaxOrNaNOf(a, b, a, b); }
 
   static HWY_INLINE V Of(V a, V b, V c) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
     // x86's maximum returns its second operand if either is NaN, so `c` needs no test.
-    return OrNaNOf(hn::Max(hn::Max(a, b), c), a, b);
+    return MaxOrNaNOf(hn::Max(a, b), c, a, b);
 #else
     return Of(Of(a, b), c);
 #endif
   }
 
-  static HWY_INLINE V OrNaNOf(V result, V a, V b) {
+  // The maximum of `x` and `y`, or a NaN with every bit set where `a` or `b` is a NaN.
+  static HWY_INLINE V MaxOrNaNOf(V x, V y, V a, V b) {
+    const hn::DFromV<V> d;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // One masked maximum, for which Highway lacks the comparison.
+    using Mask = hn::Mask<hn::ScalableTag<Lane>>;
+    const V nans = hn::BitCast(d, hn::Set(Bytes(), 0xFF));
+    if constexpr (std::is_same_v<Lane, float>) {
+      return hn::MaskedMaxOr(nans, Mask{_mm512_cmp_ps_mask(a.raw, b.raw, _CMP_ORD_Q)}, x, y);
+    } else if constexpr (std::is_same_v<Lane, double>) {
+      return hn::MaskedMaxOr(nans, Mask{_mm512_cmp_pd_mask(a.raw, b.raw, _CMP_ORD_Q)}, x, y);
+    }
+#endif
     if constexpr (hwy::IsFloat<Lane>()) {
-      return hn::Or(result, hn::VecFromMask(hn::DFromV<V>(), hn::IsEitherNaN(a, b)));
+      return hn::Or(hn::Max(x, y), hn::VecFromMask(d, hn::IsEitherNaN(a, b)));
     } else {
-      return result;
+      return hn::Max(x, y);
     }
   }
 };

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/vector_width.h"
 
 namespace tenon::internal {
 
@@ -78,8 +79,8 @@ enum class MathOp : uint8_t {
 };
 
 // The loop whose inputs are `dtype`, and whose output is that or, for a comparison, bool.
-RowLoop FindRowLoop(BinaryOp op, DType dtype);
-RowLoop FindRowLoop(SelectOp op, DType dtype);
-RowLoop FindRowLoop(MathOp op, DType dtype);
+RowLoop FindRowLoop(BinaryOp op, DType dtype, VectorWidth width);
+RowLoop FindRowLoop(SelectOp op, DType dtype, VectorWidth width);
+RowLoop FindRowLoop(MathOp op, DType dtype, VectorWidth width);
 
 }  // namespace tenon::internal

@@ -23,8 +23,10 @@ RowLoop FindLoopFor(SelectOp op) {
     if (op == kAnd) return Loop<functors::BitwiseAnd, Signless<T>>::Entry();
     if (op == kOr) return Loop<functors::BitwiseOr, Signless<T>>::Entry();
     if (op == kXor) return Loop<functors::BitwiseXor, Signless<T>>::Entry();
-    if (op == kFmax) return FindRowLoop(BinaryOp::kMaximum, kDTypeOf<T>);
-    if (op == kFmin) return FindRowLoop(BinaryOp::kMinimum, kDTypeOf<T>);
+    if (op == kFmax)
+      return FindRowLoop(BinaryOp::kMaximum, kDTypeOf<T>, WidthForRuns(kVectorBytes));
+    if (op == kFmin)
+      return FindRowLoop(BinaryOp::kMinimum, kDTypeOf<T>, WidthForRuns(kVectorBytes));
   }
   if constexpr (IsInteger(kDTypeOf<T>)) {
     if (op == kLeftShift) return Loop<functors::LeftShift, Signless<T>>::Entry();
@@ -46,7 +48,9 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindSelectLoop);
 
-RowLoop FindRowLoop(SelectOp op, DType dtype) { return TENON_CHOSEN(FindSelectLoop)(op, dtype); }
+RowLoop FindRowLoop(SelectOp op, DType dtype, VectorWidth width) {
+  return TENON_CHOSEN(FindSelectLoop, width)(op, dtype);
+}
 
 }  // namespace tenon::internal
 #endif

@@ -20,7 +20,9 @@ SeparablePlan::SeparablePlan(const PoolWindow& window, DType dtype, bool channel
                              bool is_average)
     : pool(window),
       averages(is_average),
-      loops(FindPassLoops(dtype, is_average)),
+      vectors(WidthForRuns((channels_last ? window.channels : window.axes[2].output) *
+                           KeySize(dtype, is_average))),
+      loops(FindPassLoops(dtype, is_average, vectors)),
       element_size(SizeOf(dtype)),
       planes(channels_last ? window.batch : window.batch * window.channels),
       pixel(channels_last ? window.channels : 1),
@@ -36,7 +38,7 @@ SeparablePlan::SeparablePlan(const PoolWindow& window, DType dtype, bool channel
   across = ChooseAcross();
   if (across == Across::kMasked && IsBox()) {
     across = Across::kBox;
-    box = FindBoxLoop(dtype, is_average);
+    box = FindBoxLoop(dtype, is_average, vectors);
     tile *= 4;  // Nothing is kept between passes, so a tile is only a unit of work for threads.
   }
   const bool is_masked = across == Across::kMasked || across == Across::kBox;
@@ -101,8 +103,8 @@ SeparablePlan::Across SeparablePlan::ChooseAcross() const {
   const bool fills = row >= loops.lanes || (height.output * row >= loops.lanes &&
                                             height.output * row * loops.key_size <= kTileBytes);
   const bool repays = planes * depth.output * height.output * row >= 16 * period;
-  return fills && repays && period * loops.key_size <= kTileBytes / 4 ? Across::kMasked
-                                                                      : Across::kPadded;
+  const bool are_few = period <= std::max(kTileBytes / 4 / loops.key_size, 64 * loops.lanes);
+  return fills && repays && are_few ? Across::kMasked : Across::kPadded;
 }
 
 bool SeparablePlan::IsBox() const {

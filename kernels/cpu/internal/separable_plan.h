@@ -35,6 +35,7 @@ struct SeparablePlan {
 
   const PoolWindow& pool;
   bool averages;
+  VectorWidth vectors;
   const PassLoops& loops;
   int64_t element_size;
   int64_t planes;

@@ -42,25 +42,8 @@ class Pass {
         if (last != 0) taps.Store(taps.Result(from + kStride * last), to + last);
       });
     }
-    ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
-      int64_t i = 0;
-      const From* newest = from + (taps.count_ - 1) * taps.step_;
-      for (; kTaps == 0 && kStride == 1 && i + kTogether * kLanes <= last;
-           i += kTogether * kLanes) {
-        for (int64_t j = 0; j < kTogether * kLanes; j += kLine)
-          FetchAhead(fetches_input ? static_cast<const void*>(newest + i + j) : to + i + j);
-        taps.SideBySide(from + i, to + i);
-      }
-      for (; i + kLine <= last; i += kLine) {
-        FetchAhead(fetches_input ? static_cast<const void*>(newest + i) : to + i);
-        if (skips_rows) FetchAhead(newest - taps.step_ + i);
-#pragma GCC unroll 4
-        for (int64_t j = 0; j < kLine; j += kLanes)
-          taps.Store(taps.Result(from + kStride * (i + j)), to + i + j);
-      }
-      for (; i < last; i += kLanes) taps.Store(taps.Result(from + kStride * i), to + i);
-      taps.Store(taps.Result(from + kStride * last), to + last);
-    });
+    ForEachRow(pass, [&](const From* from, To* to)
+                         HWY_ATTR { taps.LongRow(from, to, last, fetches_input, skips_rows); });
   }
 
   // For short rows with no room round them.
@@ -137,6 +120,29 @@ class Pass {
     for (int64_t t = 0; t + 1 < count_; t += 2)
       result = Reduce::Of(Tap(from, t), Tap(from, t + 1), result);
     return result;
+  }
+
+  // `last` is where its last vector starts.
+  HWY_INLINE void LongRow(const From* from, To* to, int64_t last, bool fetches_input,
+                          bool skips_rows) const {
+    const From* newest = from + (count_ - 1) * step_;
+    const auto fetch = [&](int64_t i) HWY_ATTR {
+      FetchAhead(fetches_input ? static_cast<const void*>(newest + i) : to + i);
+    };
+    int64_t i = 0;
+    for (; kTaps == 0 && kStride == 1 && i + kTogether * kLanes <= last; i += kTogether * kLanes) {
+      for (int64_t j = 0; j < kTogether * kLanes; j += kLine) fetch(i + j);
+      SideBySide(from + i, to + i);
+    }
+    for (; i + kLine <= last; i += kLine) {
+      fetch(i);
+      if (skips_rows) FetchAhead(newest - step_ + i);
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < kLine; j += kLanes)
+        Store(Result(from + kStride * (i + j)), to + i + j);
+    }
+    for (; i < last; i += kLanes) Store(Result(from + kStride * i), to + i);
+    Store(Result(from + kStride * last), to + last);
   }
 
   // Several vectors share the loop over the taps, and none waits for its own last step.
@@ -248,8 +254,8 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindLoops);
 
-const PassLoops& FindPassLoops(DType dtype, bool sums) {
-  return *TENON_CHOSEN(FindLoops)(dtype, sums);
+const PassLoops& FindPassLoops(DType dtype, bool sums, VectorWidth width) {
+  return *TENON_CHOSEN(FindLoops, width)(dtype, sums);
 }
 
 }  // namespace tenon::internal

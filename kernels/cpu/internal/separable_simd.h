@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/vector_width.h"
 
 namespace tenon::internal {
 
@@ -63,6 +64,6 @@ struct PassLoops {
   void (*masked_keys_to_values)(const AxisPass& pass, const TapMasks& masks);
 };
 
-const PassLoops& FindPassLoops(DType dtype, bool sums);
+const PassLoops& FindPassLoops(DType dtype, bool sums, VectorWidth width);
 
 }  // namespace tenon::internal

@@ -393,8 +393,8 @@ class TileWorker {
 
 }  // namespace
 
-void SeparableTiles(const SeparablePlan& plan, const void* x, void* values, std::byte* scratch,
-                    int64_t begin, int64_t end) {
+void PoolTiles(const SeparablePlan& plan, const void* x, void* values, std::byte* scratch,
+               int64_t begin, int64_t end) {
   TileWorker worker(plan, x, values, scratch);
   for (int64_t tile = begin; tile < end; ++tile) {
     const int64_t strip = tile / plan.column_blocks;

@@ -9,13 +9,15 @@
 
 #include <hwy/targets.h>
 
+#include "tenon/kernels/cpu/internal/vector_width.h"
+
 namespace tenon::internal {
 
 // tenon's own choice of target, apart from the process-wide one that Highway keeps.
-hwy::ChosenTarget& ChosenTarget();
+hwy::ChosenTarget& ChosenTarget(VectorWidth width = VectorWidth::kWidest);
 
 }  // namespace tenon::internal
 
-// The chosen target's instance of a function that HWY_EXPORT named.
-#define TENON_CHOSEN(function) \
-  HWY_DISPATCH_TABLE(function)[::tenon::internal::ChosenTarget().GetIndex()]
+// The chosen target's instance of a function that HWY_EXPORT named. A VectorWidth may follow.
+#define TENON_CHOSEN(function, ...) \
+  HWY_DISPATCH_TABLE(function)[::tenon::internal::ChosenTarget(__VA_ARGS__).GetIndex()]

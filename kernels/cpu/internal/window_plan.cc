@@ -9,6 +9,7 @@ constexpr int64_t kSmallTileBytes = 32 << 10;
 constexpr int64_t kTileBytes = 192 << 10;
 constexpr int64_t kMostStageBytes = 4 << 20;
 constexpr int64_t kWidestGroup = 128;
+constexpr int64_t kLargePlane = 1 << 14;
 
 bool IsUnpadded(const WindowAxis& axis) {
   return !axis.uneven && axis.dilation == 1 && axis.pad_begin == 0 && axis.pad_end == 0 &&
@@ -43,6 +44,15 @@ int64_t ThinnestTile(const WindowAxis& axis, Reduction reduction) {
   return std::clamp<int64_t>(windows * per_window, 1, 64);
 }
 
+VectorWidth WidthFor(const PoolWindow& window, DType dtype, bool channels_last, bool with_indices) {
+  const int64_t lane = std::max(SizeOf(dtype), SizeOf(DType::kInt32));
+  if (channels_last) return WidthForRuns(window.channels * lane);
+  // Planes are transposed 32 bytes at a time, and only the work of finding indices repays more.
+  // More large planes side by side would also make thinner tiles.
+  if (!with_indices || window.input_plane() > kLargePlane) return VectorWidth::kAtMost32Bytes;
+  return WidthForRuns(window.batch * window.channels * lane);
+}
+
 }  // namespace
 
 WindowPlan::WindowPlan(const PoolWindow& window, DType type, bool channels_last, Reduction kind,
@@ -51,7 +61,7 @@ WindowPlan::WindowPlan(const PoolWindow& window, DType type, bool channels_last,
       dtype(type),
       reduction(kind),
       has_indices(with_indices),
-      loops(FindWindowLoops(kind, type)),
+      loops(FindWindowLoops(kind, type, WidthFor(window, type, channels_last, with_indices))),
       images(channels_last ? window.batch : 1),
       channels(channels_last ? window.channels : window.batch * window.channels) {
   JoinWholeRows(pool);

@@ -200,13 +200,16 @@ struct Max {
     hn::Vec<Indices> indices;
   };
 
-  static HWY_INLINE void StoreIndices(hn::Vec<Indices> indices, int64_t* to) {
+  static HWY_INLINE void StoreIndices(hn::Vec<Indices> indices, int64_t* to, bool streams) {
     const hn::Repartition<int64_t, D> d;
+    const auto store = [&](auto wide, int64_t* at) HWY_ATTR {
+      streams ? hn::Stream(wide, d, at) : hn::StoreU(wide, d, at);
+    };
     if constexpr (sizeof(Index) == sizeof(int64_t)) {
-      hn::StoreU(indices, d, to);
+      store(indices, to);
     } else {
-      hn::StoreU(hn::PromoteLowerTo(d, indices), d, to);
-      hn::StoreU(hn::PromoteUpperTo(d, indices), d, to + kLanes / 2);
+      store(hn::PromoteLowerTo(d, indices), to);
+      store(hn::PromoteUpperTo(d, indices), to + kLanes / 2);
     }
   }
 
@@ -246,7 +249,8 @@ struct Max {
     const auto first = hn::Set(Indices(), static_cast<Index>(run.first_index + at.index));
     TENON_FOR_EACH_TOGETHER(k) {
       const auto own = hn::Add(first, hn::Set(Indices(), static_cast<Index>(gaps[k].index)));
-      StoreIndices(hn::Add(winners[k].indices, own), run.indices + at.pooled + gaps[k].pooled);
+      StoreIndices(hn::Add(winners[k].indices, own), run.indices + at.pooled + gaps[k].pooled,
+                   run.streams_indices);
     }
   }
 
@@ -357,7 +361,7 @@ HWY_INLINE void FetchAround(const WindowRun& run, const auto& fresh, const Gaps&
   }
   FetchAhead(static_cast<const T*>(run.pooled) + at.pooled);
   FetchAhead(static_cast<const T*>(run.pooled) + at.pooled + gaps[2].pooled);
-  if (run.indices == nullptr) return;
+  if (run.indices == nullptr || run.streams_indices) return;
   TENON_FOR_EACH_TOGETHER(k) FetchAhead(run.indices + at.pooled + gaps[k].pooled, 4096);
 }
 
@@ -459,8 +463,8 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindLoops);
 
-WindowLoops FindWindowLoops(Reduction reduction, DType dtype) {
-  return TENON_CHOSEN(FindLoops)(reduction, dtype);
+WindowLoops FindWindowLoops(Reduction reduction, DType dtype, VectorWidth width) {
+  return TENON_CHOSEN(FindLoops, width)(reduction, dtype);
 }
 
 }  // namespace tenon::internal

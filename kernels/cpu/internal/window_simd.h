@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "tenon/core/dtype.h"
+#include "tenon/kernels/cpu/internal/vector_width.h"
 
 namespace tenon::internal {
 
@@ -31,6 +32,8 @@ struct WindowRun {
   int64_t first_index;
   double divisor;
   bool fetches_ahead;  // For the caller's own memory, where it is too large to be in the cache.
+  // Writes them past the cache. Each pixel's must then be whole, aligned lines.
+  bool streams_indices;
   Windows channels;
   std::array<Windows, 3> windows;
   std::array<Taps, 3> taps;
@@ -54,6 +57,6 @@ struct WindowLoops {
   Loop along_rows;
 };
 
-WindowLoops FindWindowLoops(Reduction reduction, DType dtype);
+WindowLoops FindWindowLoops(Reduction reduction, DType dtype, VectorWidth width);
 
 }  // namespace tenon::internal

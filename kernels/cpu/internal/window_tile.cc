@@ -73,11 +73,16 @@ class TileWorker {
         rounded_stage_(unpooled_stage_ + plan.stages.unpooled),
         pooled_stage_(rounded_stage_ + plan.stages.rounded),
         index_stage_(pooled_stage_ + plan.stages.pooled),
-        copy_(MakeBlockCopier(plan.dtype, plan.dtype)) {
+        copy_(MakeBlockCopier(plan.dtype, plan.dtype)),
+        streams_indices_(StreamsIndices()) {
     // Spare lanes are computed too, and stray denormals there would be slow.
     if (scratch != nullptr && plan.channels % plan.loops.lanes != 0) {
       std::memset(scratch, 0, plan.stages.total() - plan.stages.indices);
     }
+  }
+
+  ~TileWorker() {
+    if (streams_indices_) FinishStreaming();
   }
 
   void Do(int64_t image, Range channels, const Box& written) {
@@ -106,6 +111,16 @@ class TileWorker {
   }
 
  private:
+  bool StreamsIndices() const {
+    constexpr int64_t kIndexSize = sizeof(int64_t);
+    if (!plan_.has_indices || plan_.method != WindowPlan::Method::kInPlace) return false;
+    const int64_t size = SizeOf(plan_.dtype);
+    const int64_t moved = plan_.unpooled.image * size + plan_.pooled.image * (size + kIndexSize);
+    return plan_.images > kStreamingBytes / moved &&
+           plan_.channels * kIndexSize % kLineBytes == 0 &&
+           reinterpret_cast<uintptr_t>(data_.indices) % kLineBytes == 0;
+  }
+
   int64_t padded_channels() const { return RoundUp(channels_, plan_.loops.lanes); }
 
   void ReduceStaged(const View& x, const View& values, const View& indices) const {
@@ -178,7 +193,9 @@ class TileWorker {
   WindowLoops::Loop LoopFor(int64_t channels) const {
     if (plan_.method == WindowPlan::Method::kAlongRows) return plan_.loops.along_rows;
     if (plan_.reduction != Reduction::kSpread && !plan_.has_indices && FitsDirectLoop(plan_.pool)) {
-      const DirectLoop direct = FindDirectLoop(plan_.dtype, plan_.reduction == Reduction::kAverage);
+      const bool averages = plan_.reduction == Reduction::kAverage;
+      const DirectLoop direct = FindDirectLoop(
+          plan_.dtype, averages, WidthForRuns(channels * KeySize(plan_.dtype, averages)));
       // Staged planes give it too few vectors to keep apart.
       if (channels >= direct.lanes && plan_.unpooled.channel == 1) return direct.run;
     }
@@ -193,6 +210,7 @@ class TileWorker {
     WindowRun run{};
     run.fetches_ahead = plan_.method == WindowPlan::Method::kInPlace &&
                         plan_.images * plan_.unpooled.image * SizeOf(plan_.dtype) > kCachedBytes;
+    run.streams_indices = streams_indices_;
     run.channels = {channels, {unpooled.channel_step}, pooled.channel_step};
     ForEachBox<0>(unpooled, pooled, {}, run, [&](Origin origin) {
       run.unpooled = unpooled.At(origin.unpooled);
@@ -213,6 +231,7 @@ class TileWorker {
   std::byte* pooled_stage_;
   std::byte* index_stage_;
   BlockCopier copy_;
+  bool streams_indices_;
 
   // The tile in hand.
   Box inputs_{};
