@@ -17,10 +17,15 @@ bool SuitsDirectLoop(const PoolWindow& window, DType dtype) {
   const auto& [depth, height, width] = window.axes;
   const bool fills_vectors = window.channels % 16 == 0 || window.channels >= 64;
   const bool is_small = depth.kernel == 1 && height.kernel <= 3 && width.kernel <= 3;
-  // One axis at a time can write a large output past the cache.
+  if (SizeOf(dtype) < 4 || !is_small) return false;
+  const int64_t pixel = window.channels * SizeOf(dtype);
+  const int64_t bytes = window.batch * window.input_plane() * pixel;
+  // Either way can write a large output past the cache, but this one only for long rows of 3x3.
+  const bool streams = height.kernel == 3 && width.kernel == 3 && width.stride == 1 &&
+                       window.channels >= 8 && width.output * pixel >= 2 * kStreamedRunBytes &&
+                       bytes + window.batch * window.output_plane() * pixel > kStreamingBytes;
   const bool shrinks = window.output_plane() <= window.input_plane() / 3;
-  const int64_t bytes = window.batch * window.channels * window.input_plane() * SizeOf(dtype);
-  return SizeOf(dtype) >= 4 && fills_vectors && is_small && (shrinks || bytes <= kCachedBytes);
+  return streams || (fills_vectors && (shrinks || bytes <= kCachedBytes));
 }
 
 // Whether one axis at a time is the quicker way. It mostly is where windows overlap.

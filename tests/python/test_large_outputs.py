@@ -15,13 +15,23 @@ def whole_numbers(shape, dtype):
     return torch.randint(-9, 10, shape, generator=torch.Generator().manual_seed(0)).to(dtype)
 
 
-@pytest.mark.parametrize(("dtype", "channels"), [(torch.float32, 48), (torch.bfloat16, 96)])
+@pytest.mark.parametrize(
+    ("dtype", "channels"),
+    [
+        (torch.float32, 48),
+        (torch.bfloat16, 96),
+        (torch.float32, 43),
+        (torch.float16, 88),
+        (torch.float64, 19),
+    ],
+)
 def test_channels_last_pooling(dtype, channels):
     x = channels_last(whole_numbers((2, channels, 231, 201), dtype))
+    wide = x.to(torch.promote_types(dtype, torch.float32))
     values, indices = F.max_pool2d(x, **WINDOW, return_indices=True)
     assert_same(tenon.max_pool2d(x, **WINDOW), values)
     assert_same(tenon.max_pool2d_with_indices(x, **WINDOW)[1], indices)
-    assert_same(tenon.avg_pool2d(x, **WINDOW), F.avg_pool2d(x.float(), **WINDOW).to(dtype))
+    assert_same(tenon.avg_pool2d(x, **WINDOW), F.avg_pool2d(wide, **WINDOW).to(dtype))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

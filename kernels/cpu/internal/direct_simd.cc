@@ -56,6 +56,9 @@ class Direct {
 
   static void Run(const WindowRun& run) {
     const int64_t vectors = run.channels.count / kLanes;
+    if constexpr (sizeof(T) >= 4) {
+      if (run.streams && JoinsWindows(run)) return Streamed(run);
+    }
     if (SharesColumns(run)) return ByColumns(run);
     const Taps taps(run);
     if (vectors >= 2 && taps.count == 4) return Unrolled<4>(run, taps);
@@ -113,6 +116,41 @@ class Direct {
       reduce(x, [&](int64_t vector, V result) HWY_ATTR {
         hn::StoreU(Values::FromKeys(result, divisor), Stored(), out + vector * kLanes);
       });
+    });
+  }
+
+  // Whether a row of 3x3 windows is one long run of channels.
+  static bool JoinsWindows(const WindowRun& run) {
+    const auto& [depth, height, width] = run.taps;
+    const WindowRun::Windows& row = run.windows[2];
+    return depth.count == 1 && height.count == 3 && width.count == 3 &&
+           row.step.memory == run.channels.count &&
+           row.count * row.step.memory * int64_t{sizeof(T)} >= kStreamedRunBytes;
+  }
+
+  // Memory limits these, so it pays to read all nine taps and keep both of its streams steady.
+  static HWY_NOINLINE void Streamed(const WindowRun& run) {
+    const int64_t down = run.taps[1].step.memory;
+    const int64_t across = run.taps[2].step.memory;
+    const int64_t count = run.windows[2].count * run.channels.count;
+    const V divisor = hn::Set(hn::DFromV<V>(), static_cast<Reduce::Lane>(run.divisor));
+    const auto column = [down](const T* x) HWY_ATTR {
+      return Reduce::Of(Load(x), Load(x + down), Load(x + 2 * down));
+    };
+    const auto pooled = [&](const T* x) HWY_ATTR {
+      return Values::FromKeys(Reduce::Of(column(x), column(x + across), column(x + 2 * across)),
+                              divisor);
+    };
+    WindowRun rows = run;
+    rows.windows[2].count = 1;
+    ForEachWindow(rows, [&](const T* x, T* out) HWY_ATTR {
+      int64_t i = -reinterpret_cast<uintptr_t>(out) % kVectorBytes / sizeof(T);
+      if (i != 0) hn::StoreU(pooled(x), Stored(), out);
+      for (; i + kLanes <= count; i += kLanes) {
+        FetchAhead(x + 2 * down + 2 * across + i);
+        hn::Stream(pooled(x + i), Stored(), out + i);
+      }
+      if (i != count) hn::StoreU(pooled(x + count - kLanes), Stored(), out + count - kLanes);
     });
   }
 

@@ -18,7 +18,6 @@ constexpr int64_t kTransposedColumns = 64;
 // A tile with nothing staged is only a unit of work for threads.
 constexpr int64_t kUnstagedTile = 1 << 14;
 constexpr int64_t kBytesPerWorker = 128 << 10;
-constexpr int64_t kStreamingRowBytes = 4096;
 
 using Block = std::array<std::byte, kBlockBytes>;
 
@@ -105,7 +104,7 @@ class TiledCall {
     const int64_t per_line = kLineBytes / std::gcd(kLineBytes, row_bytes);
     if (rows_ > per_line) rows_ -= rows_ % per_line;
     streams_ =
-        streams && !planes_[0].staged && (one_run_ ? rows_ : 1) * row_bytes >= kStreamingRowBytes;
+        streams && !planes_[0].staged && (one_run_ ? rows_ : 1) * row_bytes >= kStreamedRunBytes;
   }
 
   void Run(const CpuContext& ctx, int workers) const {

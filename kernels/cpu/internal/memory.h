@@ -10,8 +10,12 @@ namespace tenon::internal {
 // No vector is wider.
 inline constexpr int64_t kLineBytes = kAlignment;
 
-// A call that moves more than this would push its own output out of the last-level cache.
-inline constexpr int64_t kStreamingBytes = 32 << 20;
+// A call that moves more than this would push its own output out of the last-level cache: three
+// quarters of a common one.
+inline constexpr int64_t kStreamingBytes = 24 << 20;
+
+// A streamed run should be this long, as the half-written lines at its ends are fetched back.
+inline constexpr int64_t kStreamedRunBytes = 4096;
 
 // Orders this thread's streamed writes before its later ones.
 void FinishStreaming();

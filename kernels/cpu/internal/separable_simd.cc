@@ -184,9 +184,11 @@ class Pass {
   HWY_INLINE void Stream(const AxisPass& pass) const {
     const int64_t count = pass.count;
     ForEachRow(pass, [&](const From* from, To* to) HWY_ATTR {
-      for (int64_t i = 0; i < count; i += kLanes) {
+      int64_t i = -reinterpret_cast<uintptr_t>(to) % kVectorBytes / sizeof(To);
+      if (i != 0) Store(Result(from), to);
+      for (; i + kLanes <= count; i += kLanes)
         hn::Stream(Out::FromKeys(Result(from + i), divisor_), typename Out::Stored(), to + i);
-      }
+      if (i != count) Store(Result(from + count - kLanes), to + count - kLanes);
     });
   }
 

@@ -31,7 +31,7 @@ struct AxisPass {
   bool reads_input = false;
   // For sums that become values.
   double divisor = 1;
-  // May write past the cache. Each row must then be whole, aligned vectors.
+  // May write past the cache. FinishStreaming must follow.
   bool streams = false;
 };
 

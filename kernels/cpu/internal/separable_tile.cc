@@ -42,12 +42,12 @@ class TileWorker {
         out_slice_(plan.height.output * out_row_),
         divisor_(Divisor()),
         corrects_columns_(plan.averages && HasUnusualWindows(plan.width)),
-        streams_(Streams()) {
+        outgrows_cache_(OutgrowsCache()) {
     if (plan.mask_table != 0) WriteMasks();
   }
 
   ~TileWorker() {
-    if (streams_) FinishStreaming();
+    if (outgrows_cache_) FinishStreaming();
   }
 
   void Pool(Range planes, Range slices, Range rows, Range columns) {
@@ -100,13 +100,18 @@ class TileWorker {
         [&](int64_t window, int64_t, WindowAxis::Taps) { found |= Correction(axis, window) != 1; });
     return found;
   }
-  // A half-written line would be fetched back, so pixels must be whole ones.
-  bool Streams() const {
-    const int64_t size = plan_.element_size;
-    const int64_t moved =
-        plan_.planes * (plan_.depth.input * in_slice_ + plan_.depth.output * out_slice_) * size;
-    return moved > kStreamingBytes && plan_.pixel * size % kLineBytes == 0 &&
-           reinterpret_cast<uintptr_t>(values_) % kLineBytes == 0;
+
+  bool OutgrowsCache() const {
+    const int64_t plane = plan_.depth.input * in_slice_ + plan_.depth.output * out_slice_;
+    return plan_.planes * plane * plan_.element_size > kStreamingBytes;
+  }
+
+  // A half-written line is fetched back, so pixels must be whole ones, or join into a long run.
+  bool Streams(int64_t windows) const {
+    if (!outgrows_cache_) return false;
+    const int64_t pixel_bytes = plan_.pixel * plan_.element_size;
+    if (plan_.width.stride == 1 && windows * pixel_bytes >= kStreamedRunBytes) return true;
+    return pixel_bytes % kLineBytes == 0 && reinterpret_cast<uintptr_t>(values_) % kLineBytes == 0;
   }
 
   double Divisor() const {
@@ -276,7 +281,7 @@ class TileWorker {
                             /*may_spill=*/false,
                             /*reads_input=*/false,
                             divisor_ / Correction(axis, column),
-                            streams_});
+                            Streams(count)});
                });
   }
 
@@ -380,7 +385,7 @@ class TileWorker {
   int64_t out_slice_;
   double divisor_;
   bool corrects_columns_;
-  bool streams_;
+  bool outgrows_cache_;
 
   // The tile in hand.
   int64_t sheets_ = 0;

@@ -123,9 +123,12 @@ void WindowPlan::ChooseTile() {
       times > 1 && !are_neighbours) {
     group = std::min({group * times, kWidestGroup, method == Method::kStaged ? padded : channels});
   }
+  // A tile that is not staged is only a unit of work, and memory is quickest along whole rows.
+  const int64_t row_bytes = pool.axes[2].input * channels * SizeOf(dtype);
+  const int cut_axes = method == Method::kInPlace && row_bytes <= kTileBytes / 2 ? 2 : 3;
   // The outer axes are cut first, and no thinner than their overlap repays unless they must be.
   for (const int64_t limit : {kTileBytes, kMostStageBytes}) {
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < cut_axes; ++i) {
       const int64_t thinnest = limit == kTileBytes ? ThinnestTile(pool.axes[i], reduction) : 1;
       while (tile[i] > thinnest && StagesOfTile().total() > limit) {
         tile[i] = std::max(thinnest, tile[i] * 2 / 3);

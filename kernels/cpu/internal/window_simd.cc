@@ -250,7 +250,7 @@ struct Max {
     TENON_FOR_EACH_TOGETHER(k) {
       const auto own = hn::Add(first, hn::Set(Indices(), static_cast<Index>(gaps[k].index)));
       StoreIndices(hn::Add(winners[k].indices, own), run.indices + at.pooled + gaps[k].pooled,
-                   run.streams_indices);
+                   run.streams);
     }
   }
 
@@ -361,7 +361,7 @@ HWY_INLINE void FetchAround(const WindowRun& run, const auto& fresh, const Gaps&
   }
   FetchAhead(static_cast<const T*>(run.pooled) + at.pooled);
   FetchAhead(static_cast<const T*>(run.pooled) + at.pooled + gaps[2].pooled);
-  if (run.indices == nullptr || run.streams_indices) return;
+  if (run.indices == nullptr || run.streams) return;
   TENON_FOR_EACH_TOGETHER(k) FetchAhead(run.indices + at.pooled + gaps[k].pooled, 4096);
 }
 

@@ -32,8 +32,9 @@ struct WindowRun {
   int64_t first_index;
   double divisor;
   bool fetches_ahead;  // For the caller's own memory, where it is too large to be in the cache.
-  // Writes them past the cache. Each pixel's must then be whole, aligned lines.
-  bool streams_indices;
+  // May write past the cache: the indices, which must then be whole aligned lines for each pixel,
+  // or with none the values. FinishStreaming must follow.
+  bool streams;
   Windows channels;
   std::array<Windows, 3> windows;
   std::array<Taps, 3> taps;

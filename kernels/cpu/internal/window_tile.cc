@@ -74,7 +74,7 @@ class TileWorker {
         pooled_stage_(rounded_stage_ + plan.stages.rounded),
         index_stage_(pooled_stage_ + plan.stages.pooled),
         copy_(MakeBlockCopier(plan.dtype, plan.dtype)),
-        streams_indices_(StreamsIndices()) {
+        streams_(Streams()) {
     // Spare lanes are computed too, and stray denormals there would be slow.
     if (scratch != nullptr && plan.channels % plan.loops.lanes != 0) {
       std::memset(scratch, 0, plan.stages.total() - plan.stages.indices);
@@ -82,7 +82,7 @@ class TileWorker {
   }
 
   ~TileWorker() {
-    if (streams_indices_) FinishStreaming();
+    if (streams_) FinishStreaming();
   }
 
   void Do(int64_t image, Range channels, const Box& written) {
@@ -111,13 +111,13 @@ class TileWorker {
   }
 
  private:
-  bool StreamsIndices() const {
-    constexpr int64_t kIndexSize = sizeof(int64_t);
-    if (!plan_.has_indices || plan_.method != WindowPlan::Method::kInPlace) return false;
+  bool Streams() const {
+    if (plan_.method != WindowPlan::Method::kInPlace) return false;
     const int64_t size = SizeOf(plan_.dtype);
-    const int64_t moved = plan_.unpooled.image * size + plan_.pooled.image * (size + kIndexSize);
-    return plan_.images > kStreamingBytes / moved &&
-           plan_.channels * kIndexSize % kLineBytes == 0 &&
+    const int64_t index_size = plan_.has_indices ? SizeOf(DType::kInt64) : 0;
+    const int64_t moved = plan_.unpooled.image * size + plan_.pooled.image * (size + index_size);
+    return plan_.images * moved > kStreamingBytes &&
+           plan_.channels * index_size % kLineBytes == 0 &&
            reinterpret_cast<uintptr_t>(data_.indices) % kLineBytes == 0;
   }
 
@@ -210,7 +210,7 @@ class TileWorker {
     WindowRun run{};
     run.fetches_ahead = plan_.method == WindowPlan::Method::kInPlace &&
                         plan_.images * plan_.unpooled.image * SizeOf(plan_.dtype) > kCachedBytes;
-    run.streams_indices = streams_indices_;
+    run.streams = streams_;
     run.channels = {channels, {unpooled.channel_step}, pooled.channel_step};
     ForEachBox<0>(unpooled, pooled, {}, run, [&](Origin origin) {
       run.unpooled = unpooled.At(origin.unpooled);
@@ -231,7 +231,7 @@ class TileWorker {
   std::byte* pooled_stage_;
   std::byte* index_stage_;
   BlockCopier copy_;
-  bool streams_indices_;
+  bool streams_;
 
   // The tile in hand.
   Box inputs_{};
