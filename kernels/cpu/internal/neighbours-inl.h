@@ -11,25 +11,25 @@
 HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
 
-// The vector that starts kBytes into `low`, and goes on into `high`.
+// The vector that starts kBytes into `first`, and goes on into `second`.
 template <int64_t kBytes, class V>
-HWY_INLINE V BytesFrom(V low, V high) {
+HWY_INLINE V BytesFrom(V first, V second) {
   const hn::DFromV<V> d;
   if constexpr (kBytes == 0) {
-    return low;
+    return first;
   } else if constexpr (kBytes == kVectorBytes) {
-    return high;
+    return second;
   } else if constexpr (2 * kBytes == kVectorBytes && kBytes % 16 == 0) {
-    return hn::ConcatLowerUpper(d, high, low);
+    return hn::ConcatLowerUpper(d, second, first);
   } else if constexpr (kVectorBytes > 32 && kBytes % 4 == 0) {
     const hn::Repartition<uint32_t, decltype(d)> words;
     const auto order = hn::IndicesFromVec(words, hn::Iota(words, kBytes / 4));
-    return hn::BitCast(d, hn::TwoTablesLookupLanes(words, hn::BitCast(words, low),
-                                                   hn::BitCast(words, high), order));
+    return hn::BitCast(d, hn::TwoTablesLookupLanes(words, hn::BitCast(words, first),
+                                                   hn::BitCast(words, second), order));
   } else {
     constexpr int64_t kBlock = kBytes / 16 * 16;  // Bytes shift only within blocks of 16.
-    return hn::CombineShiftRightBytes<kBytes % 16>(d, BytesFrom<kBlock + 16>(low, high),
-                                                   BytesFrom<kBlock>(low, high));
+    return hn::CombineShiftRightBytes<kBytes % 16>(d, BytesFrom<kBlock + 16>(first, second),
+                                                   BytesFrom<kBlock>(first, second));
   }
 }
 
