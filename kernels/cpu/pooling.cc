@@ -5,7 +5,7 @@
 #include "tenon/kernels/cpu/internal/separable_tile.h"
 #include "tenon/kernels/cpu/internal/small_window_tile.h"
 #include "tenon/kernels/cpu/internal/tile_runner.h"
-#include "tenon/kernels/cpu/internal/whole_plane_simd.h"
+#include "tenon/kernels/cpu/internal/whole_plane_tile.h"
 #include "tenon/kernels/cpu/internal/window_tile.h"
 #include "tenon/kernels/functors/pooling_ops.h"
 

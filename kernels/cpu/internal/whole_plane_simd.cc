@@ -83,32 +83,8 @@ namespace tenon::internal {
 
 HWY_EXPORT(FindLoop);
 
-bool WholePlanePlan::Suits(const PoolWindow& window, DType dtype, bool averages) {
-  // A lane adds to its float32 sum once in four vectors, and a longer sum would drift.
-  constexpr int64_t kMostVectors = 512;
-  const auto is_whole = [](const WindowAxis& axis) {
-    return axis.output == 1 && axis.TapsOf(0).count == axis.input;
-  };
-  if (!std::ranges::all_of(window.axes, is_whole)) return false;
-  const int64_t vectors = window.input_plane() / WholePlanePlan(window, dtype, averages).loop.lanes;
-  return vectors >= 1 && vectors <= kMostVectors;
-}
-
-WholePlanePlan::WholePlanePlan(const PoolWindow& window, DType dtype, bool averages)
-    : pool(window),
-      element_size(SizeOf(dtype)),
-      planes(window.batch * window.channels),
-      loop(TENON_CHOSEN(FindLoop, WidthForRuns(window.input_plane() * KeySize(dtype, averages)))(
-          dtype, averages)) {}
-
-void PoolTiles(const WholePlanePlan& plan, const void* x, void* values, std::byte* /*scratch*/,
-               int64_t begin, int64_t end) {
-  const int64_t size = plan.pool.input_plane();
-  const int64_t first = begin * plan.loop.lanes;
-  plan.loop.run(static_cast<const std::byte*>(x) + first * size * plan.element_size,
-                static_cast<std::byte*>(values) + first * plan.element_size,
-                std::min(end * plan.loop.lanes, plan.planes) - first, size,
-                plan.pool.Divisor(0, 0, 0));
+WholePlaneLoop FindWholePlaneLoop(DType dtype, bool sums, VectorWidth width) {
+  return TENON_CHOSEN(FindLoop, width)(dtype, sums);
 }
 
 }  // namespace tenon::internal
