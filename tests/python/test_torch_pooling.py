@@ -132,6 +132,13 @@ def test_a_half_gradient_of_overlapping_windows_is_pytorchs():
     assert ops == ["max_pool2d_with_indices"]
 
 
+@pytest.mark.parametrize("channels", [64, 192, 512])
+@pytest.mark.parametrize("plane", [(1, 17), (4, 8), (5, 5), (7, 7), (8, 16)])
+def test_a_channels_last_global_average_has_pytorchs_last_bit(rng, channels, plane):
+    x = channels_last(torch.from_numpy(rng.random((2, channels, *plane))).float())
+    assert on_tenon(lambda: F.adaptive_avg_pool2d(x, 1), exact=True) == ["adaptive_avg_pool2d"]
+
+
 def test_the_input_of_a_global_average_may_change_before_backward():
     def pool_then_overwrite(x):
         hidden = x * 2

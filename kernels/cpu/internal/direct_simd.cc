@@ -53,6 +53,7 @@ class Direct {
   static constexpr int64_t kLanes = hn::MaxLanes(Stored());
 
   static constexpr int64_t kNeighbours = 4;
+  static constexpr int64_t kBatchTaps = 16;
 
   static void Run(const WindowRun& run) {
     const int64_t vectors = run.channels.count / kLanes;
@@ -63,6 +64,10 @@ class Direct {
     const Taps taps(run);
     if (vectors >= 2 && taps.count == 4) return Unrolled<4>(run, taps);
     if (vectors >= 2 && taps.count == 9) return Unrolled<9>(run, taps);
+    if constexpr (std::is_same_v<Reduce, Sum<typename Reduce::Lane>>) {
+      if (vectors >= 8 && taps.count > kBatchTaps) return SumBatches<8>(run, taps);
+      if (vectors >= 4 && taps.count > kBatchTaps) return SumBatches<4>(run, taps);
+    }
     if (vectors >= 8) return SideBySide<8>(run, taps);
     if (vectors >= 4) return SideBySide<4>(run, taps);
     if (vectors >= 2) return SideBySide<2>(run, taps);
@@ -255,6 +260,33 @@ class Direct {
       }
       const auto pairs = hn::OrAnd(hn::ShiftRight<16>(rounded(lows)), rounded(highs), top);
       hn::StoreU(hn::BitCast(halves, pairs), halves, out);
+    });
+  }
+
+  // Short chains of additions round less than one long one. These are the chains of PyTorch's mean,
+  // so a network's global average keeps its last bit, which its gradients magnify a hundredfold.
+  template <int kVectors>
+  static HWY_NOINLINE void SumBatches(const WindowRun& run, const Taps& taps) {
+    const int64_t count = taps.count;
+    ForEachBlock<kVectors>(run, taps, [&](const T* x, const auto& store) HWY_ATTR {
+      std::array<V, kVectors> totals;
+#pragma GCC unroll 8
+      for (int64_t v = 0; v < kVectors; ++v) totals[v] = hn::Zero(hn::DFromV<V>());
+      for (int64_t t = 0; t < count;) {
+        const int64_t end = std::min(t + kBatchTaps, count);
+        std::array<V, kVectors> sums;
+#pragma GCC unroll 8
+        for (int64_t v = 0; v < kVectors; ++v) sums[v] = Load(x + taps.offsets[t] + v * kLanes);
+        while (++t < end) {
+          const T* tap = x + taps.offsets[t];
+#pragma GCC unroll 8
+          for (int64_t v = 0; v < kVectors; ++v) sums[v] = hn::Add(sums[v], Load(tap + v * kLanes));
+        }
+#pragma GCC unroll 8
+        for (int64_t v = 0; v < kVectors; ++v) totals[v] = hn::Add(totals[v], sums[v]);
+      }
+#pragma GCC unroll 8
+      for (int64_t v = 0; v < kVectors; ++v) store(v, totals[v]);
     });
   }
 
