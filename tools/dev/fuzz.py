@@ -43,7 +43,8 @@ def main() -> int:
             "-print_final_stats=1",
         ]
         print(f"fuzzing {seeds.name}", flush=True)
-        environment = {**os.environ, "TENON_FUZZ_TARGET": seeds.name}
+        # LLVM's OpenMP leaks while it maps some processors, and the fuzzer would report that.
+        environment = {**os.environ, "TENON_FUZZ_TARGET": seeds.name, "KMP_TOPOLOGY_METHOD": "flat"}
         if subprocess.run([*map(str, command), grown, seeds], env=environment).returncode != 0:
             failed.append(seeds.name)
     if failed:
