@@ -34,6 +34,26 @@ def test_channels_last_pooling(dtype, channels):
     assert_same(tenon.avg_pool2d(x, **WINDOW), F.avg_pool2d(wide, **WINDOW).to(dtype))
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    ("shape", "window"),
+    [
+        ((24, 4099, 7, 7), {"kernel_size": 7}),
+        ((2, 131, 133, 130), {"kernel_size": 4}),
+        ((3, 256, 83, 79), {"kernel_size": (9, 6), "stride": (8, 5), "padding": 2}),
+    ],
+)
+def test_large_channels_last_windows(dtype, shape, window):
+    x = whole_numbers(shape, dtype)
+    # Few planes then share a maximum, and some have a negative one.
+    x += whole_numbers((*shape[:2], 1, 1), dtype) * 4
+    x[0, -1, 0, 0] = x[-1, 0, 3, 3] = torch.nan
+    x = channels_last(x)
+    wide = x.to(torch.promote_types(dtype, torch.float32))
+    assert_same(tenon.max_pool2d(x, **window), F.max_pool2d(x, **window))
+    assert_same(tenon.avg_pool2d(x, **window), F.avg_pool2d(wide, **window).to(dtype))
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
 @pytest.mark.parametrize("layout", [torch.Tensor.contiguous, channels_last])
 def test_a_max_pools_gradient(dtype, layout):

@@ -139,6 +139,11 @@ def test_a_channels_last_global_average_has_pytorchs_last_bit(rng, channels, pla
     assert on_tenon(lambda: F.adaptive_avg_pool2d(x, 1), exact=True) == ["adaptive_avg_pool2d"]
 
 
+def test_a_global_average_past_the_cache_has_pytorchs_last_bit(rng):
+    x = channels_last(torch.from_numpy(rng.random((96, 512, 7, 7))).float())
+    assert on_tenon(lambda: F.adaptive_avg_pool2d(x, 1), exact=True) == ["adaptive_avg_pool2d"]
+
+
 def test_the_input_of_a_global_average_may_change_before_backward():
     def pool_then_overwrite(x):
         hidden = x * 2

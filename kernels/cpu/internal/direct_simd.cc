@@ -54,6 +54,7 @@ class Direct {
 
   static constexpr int64_t kNeighbours = 4;
   static constexpr int64_t kBatchTaps = 16;
+  static constexpr int64_t kStretchVectors = 8192 / kVectorBytes;
 
   static void Run(const WindowRun& run) {
     const int64_t vectors = run.channels.count / kLanes;
@@ -64,6 +65,7 @@ class Direct {
     const Taps taps(run);
     if (vectors >= 2 && taps.count == 4) return Unrolled<4>(run, taps);
     if (vectors >= 2 && taps.count == 9) return Unrolled<9>(run, taps);
+    if (vectors >= 4 && taps.fresh_count >= kBatchTaps) return TapByTap(run, taps);
     if constexpr (std::is_same_v<Reduce, Sum<typename Reduce::Lane>>) {
       if (vectors >= 8 && taps.count > kBatchTaps) return SumBatches<8>(run, taps);
       if (vectors >= 4 && taps.count > kBatchTaps) return SumBatches<4>(run, taps);
@@ -272,12 +274,12 @@ class Direct {
       std::array<V, kVectors> totals;
 #pragma GCC unroll 8
       for (int64_t v = 0; v < kVectors; ++v) totals[v] = hn::Zero(hn::DFromV<V>());
-      for (int64_t t = 0; t < count;) {
-        const int64_t end = std::min(t + kBatchTaps, count);
+      for (int64_t first = 0; first < count; first += kBatchTaps) {
+        const int64_t end = std::min(first + kBatchTaps, count);
         std::array<V, kVectors> sums;
 #pragma GCC unroll 8
-        for (int64_t v = 0; v < kVectors; ++v) sums[v] = Load(x + taps.offsets[t] + v * kLanes);
-        while (++t < end) {
+        for (int64_t v = 0; v < kVectors; ++v) sums[v] = hn::Zero(hn::DFromV<V>());
+        for (int64_t t = first; t < end; ++t) {
           const T* tap = x + taps.offsets[t];
 #pragma GCC unroll 8
           for (int64_t v = 0; v < kVectors; ++v) sums[v] = hn::Add(sums[v], Load(tap + v * kLanes));
@@ -287,6 +289,37 @@ class Direct {
       }
 #pragma GCC unroll 8
       for (int64_t v = 0; v < kVectors; ++v) store(v, totals[v]);
+    });
+  }
+
+  // For large windows that are not in the cache. Memory is much quicker when read in order, so the
+  // results wait in a buffer, and fetching ahead only slows it. The batches are SumBatches's.
+  static HWY_NOINLINE void TapByTap(const WindowRun& run, const Taps& taps) {
+    const hn::DFromV<V> d;
+    const V neutral = hn::Set(d, Reduce::kNeutral);
+    const V divisor = hn::Set(d, static_cast<Reduce::Lane>(run.divisor));
+    const int64_t last = run.channels.count - kLanes;
+    std::array<V, kStretchVectors> totals;
+    std::array<V, kStretchVectors> batch;
+    ForEachWindow(run, [&](const T* x, T* out) HWY_ATTR {
+      for (int64_t begin = 0; begin < run.channels.count; begin += kStretchVectors * kLanes) {
+        const int64_t left = run.channels.count - begin;
+        const int64_t vectors = std::min((left + kLanes - 1) / kLanes, kStretchVectors);
+        const auto channel = [&](int64_t v) { return std::min(begin + v * kLanes, last); };
+        for (int64_t v = 0; v < vectors; ++v) totals[v] = batch[v] = neutral;
+        for (int64_t t = 0; t < taps.count; ++t) {
+          const T* tap = x + taps.offsets[t];
+          for (int64_t v = 0; v < vectors; ++v)
+            batch[v] = Reduce::Of(batch[v], Load(tap + channel(v)));
+          if ((t + 1) % kBatchTaps != 0 && t + 1 != taps.count) continue;
+          for (int64_t v = 0; v < vectors; ++v) {
+            totals[v] = Reduce::Of(totals[v], batch[v]);
+            batch[v] = neutral;
+          }
+        }
+        for (int64_t v = 0; v < vectors; ++v)
+          hn::StoreU(Values::FromKeys(totals[v], divisor), Stored(), out + channel(v));
+      }
     });
   }
 
