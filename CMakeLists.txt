@@ -45,7 +45,7 @@ include(cmake/onednn.cmake)
 
 # Headers are included as tenon/<folder>/..., so the build tree has a folder of links by that name.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include/tenon")
-foreach(entry IN ITEMS core elementwise infermeta kernels ops plugin python tools tenon.h)
+foreach(entry IN ITEMS core elementwise graph hosts infermeta kernels ops plugin python tools tenon.h)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${PROJECT_BINARY_DIR}/include/tenon/${entry}" SYMBOLIC)
 endforeach()
 
@@ -62,7 +62,10 @@ if(NOT TENON_WITH_DIALECTS)
   tenon_sources(dialect_sources ops/dialects)
   list(REMOVE_ITEM library_sources ${dialect_sources})
 endif()
-add_library(tenon_library ${library_sources})
+if(TENON_WITH_GRAPHS)
+  tenon_sources(graph_sources graph)
+endif()
+add_library(tenon_library ${graph_sources} ${library_sources})
 set_target_properties(tenon_library PROPERTIES
   DEFINE_SYMBOL "" OUTPUT_NAME tenon EXPORT_NAME library VERSION ${PROJECT_VERSION} SOVERSION 0)
 # The same flags as bazel/rules.bzl and core/BUILD.bazel.
@@ -136,6 +139,9 @@ if(TENON_BUILD_COMMAND)
   target_link_libraries(tenon_command PRIVATE tenon_tools absl::str_format ${tenon_gflags} glog::glog)
 endif()
 
+if(TENON_WITH_GRAPHS)
+  include(cmake/onnxruntime.cmake)
+endif()
 if(TENON_BUILD_PYTHON)
   include(cmake/python.cmake)
 endif()

@@ -48,6 +48,20 @@ cc_library(
 )
 """
 
+_ONNXRUNTIME = """
+cc_library(
+    name = "onnxruntime_headers",
+    hdrs = glob(["onnxruntime/*.h"], allow_empty = True),
+    includes = ["onnxruntime"],
+)
+
+cc_library(
+    name = "onnxruntime",
+    linkopts = ["-L{prefix}/lib", "-Wl,-rpath,{prefix}/lib", "-lonnxruntime"],
+    deps = [":onnxruntime_headers"],
+)
+"""
+
 def _library(prefix, name, folder, link_flags, defines, deps):
     # The environment's libraries need its own, newer libstdc++, so its folder is searched first.
     linkopts = ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix] + link_flags
@@ -75,6 +89,10 @@ def _conda_prefix(ctx):
     installed = sorted([entry.basename for entry in ctx.path(prefix + "/lib").readdir()])
     abseil = ["-l" + file[3:-3] for file in installed if file.startswith("libabsl_") and file.endswith(".so")]
     build += _library(prefix, "absl", "absl", ["-Wl,--push-state,--as-needed"] + abseil + ["-Wl,--pop-state"], [], [])
+
+    if "libonnxruntime.so" in installed:
+        ctx.symlink(prefix + "/include/onnxruntime/core/session", "onnxruntime")
+    build += _ONNXRUNTIME.format(prefix = prefix)
 
     # Only the development environment has Python. The module may be built for another version.
     for python in [entry for entry in installed if entry.startswith("python3.")]:

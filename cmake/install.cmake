@@ -20,7 +20,8 @@ install(FILES "${PROJECT_BINARY_DIR}/tenonConfig.cmake" "${PROJECT_BINARY_DIR}/t
 install(DIRECTORY plugin/sdk DESTINATION "${header_folder}/plugin" COMPONENT plugin)
 install(DIRECTORY elementwise DESTINATION "${header_folder}" COMPONENT plugin FILES_MATCHING PATTERN "*.h")
 foreach(header IN ITEMS plugin/c_api.h plugin/define_op.h plugin/sdk.h core/half.h core/host_device.h
-                        infermeta/pool_window.h kernels/functors/pooling_ops.h)
+                        infermeta/pool_window.h kernels/functors/pooling_ops.h
+                        kernels/functors/summation.h kernels/functors/walks.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION "${header_folder}/${folder}" COMPONENT plugin)
 endforeach()
@@ -31,10 +32,14 @@ install(FILES cmake/dependencies.cmake DESTINATION "${config_folder}")
 
 install(FILES tenon.h DESTINATION "${header_folder}")
 install(DIRECTORY core infermeta ops DESTINATION "${header_folder}" FILES_MATCHING PATTERN "*.h")
+install(FILES graph/graph.h graph/prepared_graph.h DESTINATION "${header_folder}/graph")
 install(DIRECTORY tools/conformance tools/debug tools/npy DESTINATION "${header_folder}/tools"
   FILES_MATCHING PATTERN "*.h" PATTERN internal EXCLUDE)
 foreach(header IN ITEMS plugin/loader.h kernels/cpu/instruction_set.h kernels/cpu/vector_math-inl.h
-                        kernels/gpu/gpu_context.h kernels/reference/backend.h)
+                        kernels/cpu/rows.h kernels/gpu/gpu_context.h kernels/gpu/rows.cuh
+                        kernels/reference/backend.h kernels/functors/reduction.h
+                        kernels/gpu/internal/convert.cuh kernels/gpu/internal/data_error.h
+                        kernels/gpu/internal/launch.cuh kernels/gpu/internal/unroll.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION "${header_folder}/${folder}")
 endforeach()

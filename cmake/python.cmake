@@ -11,7 +11,13 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 tenon_sources(python_sources python)
+if(NOT TENON_WITH_GRAPHS)
+  list(FILTER python_sources EXCLUDE REGEX "/graphs\\.cc$")
+endif()
 nanobind_add_module(_tenon NOMINSIZE ${python_sources})
+if(NOT TENON_WITH_GRAPHS)
+  target_compile_definitions(_tenon PRIVATE TENON_INTERNAL_WITHOUT_GRAPHS)
+endif()
 target_link_libraries(_tenon PRIVATE tenon_tools)
 target_link_options(_tenon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/exports.lds")
 

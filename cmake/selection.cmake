@@ -15,6 +15,14 @@ if(NOT tenon_backends)
   set(tenon_backends ${all_backends})
 endif()
 
+include(CMakeDependentOption)
+set(graphs_by_default OFF)
+if(TENON_OPS STREQUAL "" OR TENON_BUILD_PYTHON)
+  set(graphs_by_default ON)
+endif()
+cmake_dependent_option(TENON_WITH_GRAPHS "Build Graph and PreparedGraph" ${graphs_by_default}
+  "TENON_WITH_DIALECTS;cpu IN_LIST tenon_backends" OFF)
+
 set(tenon_dependencies absl dlpack gflags glog OpenMP)
 if("cpu" IN_LIST tenon_backends)
   list(APPEND tenon_dependencies hwy)

@@ -1,8 +1,10 @@
 #include "tenon/core/call.h"
 
 #include "tenon/core/internal/binding.h"
+#include "tenon/core/internal/call_recorder.h"
 #include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/plan_cache.h"
+#include "tenon/core/internal/stride_order.h"
 #include "tenon/core/internal/typed_call.h"
 
 namespace tenon {
@@ -20,11 +22,22 @@ Device DeviceForScalars(absl::Span<Tensor* const> outputs, const CallOptions& op
                                                absl::Span<const Attribute> attributes,
                                                absl::Span<Tensor* const> outputs,
                                                const CallOptions& options) {
+  if (CallRecorder* recorder = CallRecorder::current) {
+    return recorder->Record(op, inputs, attributes, outputs, options);
+  }
   return Guarded(op.name(), [&]() -> absl::Status {
-    Plan plan(op, attributes, options.backend);
+    const ScopedFloatMode mode(options.exact);
+    Plan plan(op, attributes, options);
     TENON_RETURN_IF_ERROR(plan.Make(inputs, DeviceForScalars(outputs, options)));
     if (const int input = FirstWithoutData(inputs); input >= 0) {
       return InvalidArgument(op.InputName(input), " is a TensorMeta, but a call needs a Tensor");
+    }
+    if (const std::optional<Dims> order = KeptStrideOrder(plan, outputs, options)) {
+      TENON_ASSIGN_OR_RETURN(Tensor out, EmptyInOrder(plan.inference.outputs[0], *order, options));
+      TENON_RETURN_IF_ERROR(
+          ExecuteInGeneral(plan, {plan.inference.inputs, {&out}}, options, {}, {}));
+      *outputs[0] = std::move(out);
+      return absl::OkStatus();
     }
     return Execute(
         plan, plan.inference.inputs, plan.output_extent, outputs.size() == 1 ? outputs[0] : nullptr,
@@ -38,7 +51,12 @@ Device DeviceForScalars(absl::Span<Tensor* const> outputs, const CallOptions& op
                                                     IntSpan shape, Tensor* out,
                                                     const CallOptions& options,
                                                     const Outcome& tried) {
-  return Guarded(cached.plan().op.name(), [&] {
+  const Plan& found = cached.plan();
+  if (CallRecorder::current != nullptr && out != nullptr && IsSymbolic(out->device())) {
+    return CallWithNewPlan(found.op, {inputs, found.inference.inputs.size()}, found.attributes,
+                           {out}, options);
+  }
+  return Guarded(found.op.name(), [&] {
     const Plan& plan = cached.FittedTo(inputs, shape);
     return ExecuteInGeneral(plan, {plan.inference.inputs, {&out, 1}}, options, {}, tried);
   });
@@ -78,7 +96,8 @@ template <size_t kInputs>
                                         CallWithCachedPlan<3>,
                                         CallWithCachedPlan<kMostCachedInputs>};
   if (inputs.size() != OpEntry::Of(op).broadcast_inputs || inputs.size() - 1 >= kByInputs.size() ||
-      outputs.size() != 1 || !options.backend.empty()) [[unlikely]] {
+      outputs.size() != 1 || !options.backend.empty() || options.exact ||
+      (options.keep_stride_order && std::ranges::any_of(inputs, IsStrided))) [[unlikely]] {
     return CallWithNewPlan(op, inputs, attributes, outputs, options);
   }
   return kByInputs[inputs.size() - 1](op, inputs.data(), attributes.data(), outputs[0], options);

@@ -26,6 +26,7 @@ class DeviceContext {
         queue_(options.queue != nullptr ? *options.queue : Queue::Current(device)),
         allocator_(options.allocator),
         thread_pool_(options.thread_pool),
+        exact_(options.exact),
         unused_scratch_(scratch) {}
   DeviceContext(const DeviceContext&) = delete;
   DeviceContext& operator=(const DeviceContext&) = delete;
@@ -44,6 +45,9 @@ class DeviceContext {
   ThreadPool& thread_pool() const {
     return thread_pool_ != nullptr ? *thread_pool_ : DefaultThreadPool();
   }
+
+  // Whether the call asked for exact results. A kernel that claims them may be freer otherwise.
+  bool exact() const { return exact_; }
 
   // A tensor on this device that may outlive the call.
   absl::StatusOr<Tensor> Empty(IntSpan shape, DType dtype, Layout layout = kContiguous) const;
@@ -65,6 +69,7 @@ class DeviceContext {
   Queue queue_;
   Allocator* allocator_;
   ThreadPool* thread_pool_;
+  bool exact_;
   mutable ScratchMemory unused_scratch_;
   mutable std::forward_list<Tensor> allocated_scratch_;
 };

@@ -103,9 +103,10 @@ absl::StatusOr<std::string> Explain(OpName op, absl::Span<const Operand> inputs,
   TENON_ASSIGN_OR_RETURN(const Op* found, op.Resolve());
   std::string text;
   TENON_RETURN_IF_ERROR(internal::Guarded(found->name(), [&]() -> absl::Status {
+    const internal::ScopedFloatMode mode(options.exact);
     internal::Attributes bound;
     TENON_RETURN_IF_ERROR(internal::BindAttributes(*found, attributes, &bound));
-    Plan plan(*found, bound, options.backend);
+    Plan plan(*found, bound, options);
     TENON_RETURN_IF_ERROR(plan.Make(inputs));
     text = DescribeCall(plan) + DescribeSelection(plan, options);
     return absl::OkStatus();

@@ -58,7 +58,8 @@ std::vector<KernelInfo> Kernels() {
     for (const internal::Kernel* kernel : OpEntry::Of(*op).KernelsInForce()) {
       if (!kernel->fault.ok()) continue;
       const Device device = internal::DeviceAccess::Make(kernel->device_kind, 0);
-      kernels.push_back({op->name(), kernel->key(), kernel->location, device.kind()});
+      kernels.push_back(
+          {op->name(), kernel->key(), kernel->location, device.kind(), kernel->exact});
     }
   }
   std::ranges::sort(kernels, {}, [](const KernelInfo& kernel) {

@@ -14,6 +14,7 @@ struct KernelInfo {
   SourceLocation location;
   // The kind of device that its backend runs on.
   std::string_view device_kind;
+  bool exact = false;
 };
 
 // Every kernel in force, ordered by op, backend, layout and dtype.

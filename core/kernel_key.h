@@ -20,6 +20,8 @@ struct Backend {
   int preference = 0;
   // Its kernels never decline, so a prepared call keeps no scratch for the backends behind it.
   bool takes_every_call = false;
+  // Each of its kernels is exact, unless it says otherwise: see KernelSet::Exact.
+  bool exact = false;
 };
 
 inline constexpr Backend<CpuContext> kCpu{"cpu", 100, /*takes_every_call=*/true};

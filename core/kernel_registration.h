@@ -46,6 +46,7 @@ struct KernelFamily {
   Erased<size_t, const KernelContext> scratch_bytes = {};
   Erased<std::string_view, const KernelContext> variant = {};
   int64_t revision = 0;
+  bool exact = false;
 };
 
 absl::Status RegisterFamily(const KernelFamily& family);
@@ -62,7 +63,9 @@ class KernelSet {
   KernelSet(std::string_view op, Backend<Context> backend, Layout layout,
             SourceLocation location = SourceLocation::Here())
       : family_{op,     backend.name, Context::kDeviceKind,    backend.preference,
-                layout, location,     backend.takes_every_call} {}
+                layout, location,     backend.takes_every_call} {
+    family_.exact = backend.exact;
+  }
 
   template <typename Function>
   KernelSet& Add(DType dtype, Function* kernel) {
@@ -77,6 +80,13 @@ class KernelSet {
   // Takes the place of any kernel with the same key, whichever is registered first.
   KernelSet& Override() {
     family_.overrides = true;
+    return *this;
+  }
+
+  // Promises the reference's bits in any call that asks for exact results, whatever the layout and
+  // the thread count. Such calls pass over every other kernel.
+  KernelSet& Exact(bool exact = true) {
+    family_.exact = exact;
     return *this;
   }
 
@@ -117,6 +127,7 @@ namespace internal {
 // Takes the place of a KernelSet that a small build leaves out, so that nothing refers to its code.
 struct LeftOutKernels {
   LeftOutKernels& Override() { return *this; }
+  LeftOutKernels& Exact(bool /*exact*/ = true) { return *this; }
   LeftOutKernels& Revision(int /*revision*/) { return *this; }
   LeftOutKernels& Scratch(const auto& /*bytes*/) { return *this; }
   LeftOutKernels& Variant(const auto& /*name*/) { return *this; }

@@ -7,6 +7,8 @@
 #include "absl/strings/str_split.h"
 #include "tenon/core/internal/build_selection.h"
 
+#include "tenon/core/internal/replay.h"
+
 namespace tenon {
 namespace {
 
@@ -100,6 +102,16 @@ OpDeclaration& OpDeclaration::Broadcasts() {
 
 OpDeclaration& OpDeclaration::Transfers() {
   op_.transfers_ = true;
+  return *this;
+}
+
+OpDeclaration& OpDeclaration::Composite(std::function<void(Tape&)> rule) {
+  op_.is_composite_ = true;
+  composite_ = {[rule = std::move(rule)](const KernelContext& ctx) {
+                  return internal::RunComposite(
+                      rule, ctx, static_cast<const internal::CompositeContext&>(ctx).options);
+                },
+                std::nullopt};
   return *this;
 }
 

@@ -102,13 +102,16 @@ class OpDeclaration {
 
   // Defines the op as calls of other ops, for any call that no kernel takes. `composite` has a
   // kernel's parameters, after the options to make those calls with. Its tensors have any strides,
-  // and its outputs lie apart from its inputs.
+  // and its outputs lie apart from its inputs. It is exact where its parts are.
   template <typename... Params>
   OpDeclaration& Composite(absl::Status (*composite)(const CallOptions&, Params...)) {
     op_.is_composite_ = true;
     composite_ = internal::EraseComposite(composite);
     return *this;
   }
+
+  // The same, written on a tape, which keeps errors for it. `rule` gives each output.
+  OpDeclaration& Composite(std::function<void(Tape&)> rule);
 
   // The gradient of each input, as calls of other ops: see tape.h.
   OpDeclaration& Gradient(std::function<void(Tape&)> rule);
@@ -139,6 +142,7 @@ class OpDeclaration {
 
   Op op_;
   bool broadcasts_ = false;
+  std::string_view prerequisite_;
   internal::Erased<absl::Status, InferContext> infer_;
   internal::Erased<absl::Status, const KernelContext> composite_;
   std::function<void(Tape&)> gradient_;

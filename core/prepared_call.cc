@@ -2,38 +2,13 @@
 
 #include <forward_list>
 
+#include "tenon/core/internal/autotune.h"
 #include "tenon/core/internal/binding.h"
 #include "tenon/core/internal/execution.h"
 #include "tenon/core/internal/host_fallback.h"
 #include "tenon/core/internal/kernel_queries.h"
 
 namespace tenon {
-namespace internal {
-namespace {
-
-// Enough for each kernel that a run can reach.
-absl::StatusOr<size_t> MostScratchBytes(const Plan& plan, const DeviceContext& ctx) {
-  size_t most = 0;
-  Candidates earlier;
-  for (const Kernel* kernel : plan.candidates) {
-    if (plan.ObstacleTo(*kernel) != Obstacle::kNone) continue;
-    // A backend that declined once seldom takes the call through a transform, so those copies are
-    // left to the allocator and do not swell the scratch size.
-    const bool transforms =
-        kernel->layout != plan.inference.key_layout && kernel->layout != kAnyLayout;
-    const bool is_shielded = std::ranges::any_of(earlier, [&](const Kernel* other) {
-      return other->backend == kernel->backend ? transforms : other->takes_every_call;
-    });
-    earlier.push_back(kernel);
-    if (is_shielded) continue;
-    TENON_ASSIGN_OR_RETURN(const size_t bytes, ScratchBytes(plan, *kernel, ctx));
-    most = std::max(most, bytes);
-  }
-  return most;
-}
-
-}  // namespace
-}  // namespace internal
 
 struct PreparedCall::State {
   static constexpr size_t kMostGuards = 4;
@@ -48,13 +23,12 @@ struct PreparedCall::State {
   State(const Op& op, internal::Attributes bound, const CallOptions& given)
       : attributes(std::move(bound)),
         backend(given.backend),
-        options(given),
-        plan(op, attributes, backend) {
-    options.backend = backend;
+        options{backend, given.queue, given.allocator, given.thread_pool, given.exact},
+        plan(op, attributes, options) {
     if (given.queue != nullptr) options.queue = &queue.emplace(*given.queue);
   }
 
-  absl::Status Prepare(absl::Span<const Operand> inputs) {
+  absl::Status Prepare(absl::Span<const Operand> inputs, bool tunes) {
     TENON_RETURN_IF_ERROR(plan.Make(inputs, queue ? queue->device() : Device()));
     for (size_t i = 0; i < plan.inference.inputs.size(); ++i) {
       const TensorMeta* meta = plan.inference.inputs[i].meta();
@@ -74,13 +48,16 @@ struct PreparedCall::State {
     }
     const DeviceContext ctx(plan.inference.device, options);
     TENON_RETURN_IF_ERROR(ctx.status());
+    if (tunes) TENON_RETURN_IF_ERROR(internal::Autotune(plan, options));
+    const internal::ScopedVariantChoice choice(plan.variant);
     TENON_ASSIGN_OR_RETURN(scratch_bytes, internal::MostScratchBytes(plan, ctx));
     constexpr std::array kByInputs{RunGuarded<1>, RunGuarded<2>, RunGuarded<3>,
                                    RunGuarded<kMostGuards>};
     const size_t count = plan.inference.inputs.size();
     const bool has_empty = std::ranges::any_of(
         guards, [](const Guard& guard) { return guard.is_tensor && guard.extent.numel == 0; });
-    if (count != 0 && count <= kMostGuards && !has_empty && plan.fast_kernel != nullptr)
+    if (count != 0 && count <= kMostGuards && !has_empty && plan.fast_kernel != nullptr &&
+        plan.variant < 0)
       run_guarded = kByInputs[count - 1];
     kernel = plan.first_kernel != nullptr ? plan.first_kernel : FallbackKernelFor(plan);
     return kernel != nullptr ? absl::OkStatus() : NoKernelError(plan, backend, "");
@@ -123,6 +100,8 @@ struct PreparedCall::State {
       if (!IsValid(scratch)) {
         return InvalidArgument("the scratch memory is null, but claims ", scratch.bytes, " bytes");
       }
+      const internal::ScopedFloatMode mode(options.exact);
+      const internal::ScopedVariantChoice choice(plan.variant);
       internal::Operands inputs = plan.inference.inputs;
       TENON_RETURN_IF_ERROR(FillIn(tensors, inputs));
       CallOptions own = options;
@@ -179,10 +158,11 @@ absl::StatusOr<PreparedCall> PreparedCall::Create(OpName op, absl::Span<const Op
   TENON_ASSIGN_OR_RETURN(const Op* found, op.Resolve());
   std::shared_ptr<State> state;
   TENON_RETURN_IF_ERROR(internal::Guarded(found->name(), [&]() -> absl::Status {
+    const internal::ScopedFloatMode mode(options.exact);
     internal::Attributes bound;
     TENON_RETURN_IF_ERROR(internal::BindAttributes(*found, attributes, &bound));
     state = std::make_shared<State>(*found, std::move(bound), options);
-    return state->Prepare(inputs);
+    return state->Prepare(inputs, options.autotune);
   }));
   return PreparedCall(std::move(state));
 }

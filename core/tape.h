@@ -1,5 +1,5 @@
-// What a gradient rule is written on. The rule touches no data: it records calls of other ops,
-// which Vjp, or a framework's autograd, then makes.
+// What a gradient rule or a composite is written on. The rule touches no data: it records calls of
+// other ops, which Vjp, or a framework's autograd, then makes.
 //
 //   void ScaleGradient(Tape& tape) {
 //     const double factor = *tape.attribute("factor").GetIf<double>();
@@ -72,7 +72,8 @@ class Tape {
   Value Expand(const Value& x, IntSpan shape);
 
   // Gives an input's gradient, which is otherwise zero. It may have another floating dtype, and any
-  // shape that the input broadcasts to: it is then summed and cast.
+  // shape that the input broadcasts to: it is then summed and cast. In a composite it gives an
+  // output, which is broadcast and cast.
   void Give(size_t input, const Value& gradient);
 
  private:

@@ -4,6 +4,7 @@
 
 #include "tenon/core/device_context.h"
 #include "tenon/core/device_runtime.h"
+#include "tenon/core/internal/call_recorder.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/tensor_access.h"
 
@@ -199,6 +200,8 @@ absl::StatusOr<Tensor> Tensor::Clone(Layout layout, const CallOptions& options) 
 
 absl::StatusOr<Tensor> Tensor::To(Device device, const CallOptions& options) const {
   if (defined_ && device == this->device()) return *this;
+  // A graph's constants keep their values, so that shapes can be worked out from them.
+  if (defined_ && internal::IsSymbolic(device)) return *this;
   return CopyOf(*this, layout(), device, options);
 }
 

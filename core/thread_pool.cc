@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "tenon/core/internal/forked_openmp.h"
+#include "tenon/core/internal/host_threads.h"
 
 DECLARE_int32(tenon_num_threads);
 
@@ -23,6 +24,7 @@ class OpenMpPool final : public ThreadPool {
   int NumThreads() const override {
     int count = requested_threads.load(std::memory_order_relaxed);
     if (count == 0) count = FLAGS_tenon_num_threads;
+    if (count <= 0) count = internal::ScopedHostThreads::Count();
     if (count <= 0) count = omp_get_max_threads();
     if (count == 1 || omp_in_parallel() != 0 || internal::OpenMpMayHang()) return 1;
     return std::min(count, kMaxThreads);

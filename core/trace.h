@@ -30,6 +30,9 @@ struct TraceEvent {
   std::optional<Device> fallback_from = std::nullopt;
   // The one that the caller named, if any.
   const Queue* queue = nullptr;
+  // A graph's step that is no plain call. `op` then joins its ops' names with "+", and its inputs
+  // are what the step reads, which may be packed.
+  bool is_fused = false;
 };
 
 // While it lives, `hook` runs after each successful call in the process, on the thread that made

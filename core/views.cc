@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/shapes.h"
 
 namespace tenon {
 namespace {
@@ -15,13 +16,6 @@ auto GuardedView(std::string_view name, const Tensor& x, const Body& body) -> de
   auto result = internal::NoThrow(body);
   if (!result.ok()) return internal::Prefixed(name, result.status());
   return result;
-}
-
-absl::StatusOr<int> ResolveAxis(const Tensor& x, int64_t axis) {
-  if (axis < -x.rank() || axis >= x.rank()) {
-    return InvalidArgument(x.meta(), " has no axis ", axis);
-  }
-  return static_cast<int>(axis < 0 ? axis + x.rank() : axis);
 }
 
 // `shape` with its -1 worked out, if it holds as many elements as x.
@@ -108,7 +102,7 @@ absl::StatusOr<Tensor> Permute(const Tensor& x, IntSpan axes) {
     Dims strides;
     std::bitset<kMaxRank> named;
     for (const int64_t axis : axes) {
-      TENON_ASSIGN_OR_RETURN(const int source, ResolveAxis(x, axis));
+      TENON_ASSIGN_OR_RETURN(const int source, internal::ResolveAxis("x", x.meta(), axis));
       named.set(source);
       shape.push_back(x.shape()[source]);
       strides.push_back(x.strides()[source]);
@@ -124,7 +118,7 @@ absl::StatusOr<Tensor> Permute(const Tensor& x, IntSpan axes) {
 absl::StatusOr<Tensor> Slice(const Tensor& x, int64_t axis, std::optional<int64_t> start,
                              std::optional<int64_t> stop, int64_t step) {
   return GuardedView("slice", x, [&]() -> absl::StatusOr<Tensor> {
-    TENON_ASSIGN_OR_RETURN(const int sliced, ResolveAxis(x, axis));
+    TENON_ASSIGN_OR_RETURN(const int sliced, internal::ResolveAxis("x", x.meta(), axis));
     if (step == 0) return InvalidArgument("the step must not be 0");
     const auto [first, count] = ResolveRange(x.shape()[sliced], start, stop, step);
     Dims shape = x.meta().shape;

@@ -2,6 +2,7 @@
 
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/replay.h"
+#include "tenon/core/internal/shapes.h"
 #include "tenon/core/views.h"
 
 namespace tenon {
@@ -61,8 +62,7 @@ absl::StatusOr<Tensor> FittedTo(const TensorMeta& input, Tensor gradient, bool i
 absl::Status CheckGrad(const Recording& recording, const Tensor& grad) {
   if (!grad.defined()) return InvalidArgument("grad is an undefined tensor");
   const TensorMeta& output = recording.outputs()[0];
-  const auto may_be = [](int64_t size, int64_t known) { return size == known || known < 0; };
-  if (std::ranges::equal(grad.shape(), output.shape, may_be) && grad.device() == output.device) {
+  if (internal::MayMatch(grad.shape(), output.shape) && grad.device() == output.device) {
     return absl::OkStatus();
   }
   return InvalidArgument("grad is ", grad.meta(),
@@ -118,6 +118,7 @@ absl::StatusOr<std::vector<Tensor>> Vjp(OpName op, absl::Span<const Operand> inp
   TENON_ASSIGN_OR_RETURN(const Op* found, op.Resolve());
   std::vector<Tensor> gradients;
   TENON_RETURN_IF_ERROR(internal::Guarded(found->name(), [&]() -> absl::Status {
+    const internal::ScopedFloatMode mode(options.exact);
     internal::Attributes bound;
     TENON_RETURN_IF_ERROR(internal::BindAttributes(*found, attributes, &bound));
     Recording recording(*found, Recording::Purpose::kGradient, inputs, bound);

@@ -10,3 +10,4 @@ dependencies:
   - libabseil=20260526
   - libhwy=1.4.0
   - onednn=3.13.4
+  - onnxruntime-cpp=1.24.2

@@ -1,4 +1,4 @@
-"""tenon under torch.distributed: a data-parallel step, and a histogram of sharded data.
+"""tenon under torch.distributed: a data-parallel step, sharded inference and a histogram.
 
     ./tenon python -m torch.distributed.run --nproc-per-node=2 examples/distributed.py
 
@@ -73,6 +73,19 @@ def show_data_parallel_step() -> None:
     report(f"the step matches PyTorch's on one process, and ran {' '.join(c.op for c in calls)}")
 
 
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def show_sharded_inference() -> None:
+    """An exact result does not depend on the rest of the batch, so shards give the same bits."""
+    model = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True).eval()
+    compiled = torch.compile(model, backend="tenon", options={"exact": True, "strict": True})
+    tokens = torch.randn(3 * dist.get_world_size(), 10, 32)
+    own = compiled(own_shard(tokens)).contiguous()
+    shards = [torch.empty_like(own) for _ in range(dist.get_world_size())]
+    dist.all_gather(shards, own)
+    torch.testing.assert_close(torch.cat(shards), compiled(tokens), rtol=0, atol=0)
+    report("sharded inference has one process's bits")
+
+
 def show_sharded_histogram() -> None:
     noise = torch.randn(100_001)
     noise[::1000] = math.nan
@@ -88,6 +101,7 @@ def main() -> None:
     dist.init_process_group("gloo")
     torch.manual_seed(0)  # Each process makes the same data, to compare with the whole.
     show_data_parallel_step()
+    show_sharded_inference()
     show_sharded_histogram()
     dist.destroy_process_group()
 

@@ -11,14 +11,6 @@ namespace {
 
 using internal::kHistogramRevision;
 
-// Whether `from` broadcasts to `to` by NumPy's rules, wherever both are known.
-bool MayBroadcast(IntSpan from, IntSpan to) {
-  return from.size() <= to.size() &&
-         std::ranges::equal(from, to.last(from.size()), [](int64_t given, int64_t wanted) {
-           return given == wanted || given == 1 || given < 0 || wanted < 0;
-         });
-}
-
 // Takes each size that `to` leaves unknown from `from`, which broadcasts to it.
 void LearnSizes(IntSpan from, absl::Span<int64_t> to) {
   to = to.last(from.size());
@@ -35,7 +27,7 @@ absl::Status CheckWeight(InferContext& ctx, const TensorMeta& x, const TensorMet
   NoteBools(ctx, weight);
   if (internal::MayMatch(x.shape, weight.shape)) return absl::OkStatus();
   ctx.RequireRevision(kHistogramRevision, "a weight that broadcasts");
-  if (MayBroadcast(weight.shape, x.shape)) return absl::OkStatus();
+  if (internal::MayBroadcastTo(weight.shape, x.shape)) return absl::OkStatus();
   return InvalidArgument("weight has shape ", ToString(weight.shape), ", but must have x's shape, ",
                          ToString(x.shape), ", or broadcast to it");
 }
@@ -69,7 +61,7 @@ absl::Status InferEdgeLists(InferContext& ctx, const TensorMeta& edges, TensorMe
   ctx.RequireRevision(kHistogramRevision, "a list of edges for each slice");
   const IntSpan lists = IntSpan(edges.shape).first(edges.rank() - 1);
   const auto slices = absl::MakeSpan(counts->shape).first(counts->rank() - 1);
-  if (!MayBroadcast(lists, slices)) {
+  if (!internal::MayBroadcastTo(lists, slices)) {
     return InvalidArgument("edges has shape ", ToString(edges.shape),
                            ", but its dims before the last must broadcast to ", ToString(slices),
                            ", the dims of x that batch_dims = ", slices.size(), " keeps");

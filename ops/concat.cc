@@ -1,6 +1,7 @@
 #include "tenon/ops/concat.h"
 
 #include "tenon/core/internal/guard.h"
+#include "tenon/core/internal/shapes.h"
 #include "tenon/core/internal/typed_call.h"
 #include "tenon/core/op_declaration.h"
 #include "tenon/infermeta/concat.h"
@@ -11,7 +12,7 @@ namespace {
 
 absl::Status CopyEachIntoItsSlice(const CallOptions& options, absl::Span<const Operand> tensors,
                                   int64_t axis, Tensor* out) {
-  if (axis < 0) axis += out->rank();
+  axis = internal::FromFront(axis, out->rank());
   int64_t start = 0;
   for (const Operand& operand : tensors) {
     const Tensor& part = *operand.tensor();

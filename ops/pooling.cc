@@ -1,19 +1,16 @@
 // Declares the pooling ops, adaptive ones too, and defines their typed functions.
 #include "tenon/ops/pooling.h"
 
-#include "tenon/core/internal/typed_call.h"
+#include "tenon/core/internal/op_entry.h"
 #include "tenon/core/op_declaration.h"
 #include "tenon/infermeta/internal/pooling.h"
 #include "tenon/ops/adaptive_pooling.h"
+#include "tenon/ops/internal/pooling_composites.h"
 #include "tenon/ops/internal/pooling_gradients.h"
+#include "tenon/ops/internal/typed_function.h"
 
 namespace tenon {
 namespace {
-
-std::string_view Name(AutoPad mode) {
-  const auto index = static_cast<size_t>(mode);
-  return index < internal::kAutoPadNames.size() ? internal::kAutoPadNames[index] : "unknown";
-}
 
 // Each set of attributes: how it is declared, and its values in that order.
 void Window(OpDeclaration& op) {
@@ -23,11 +20,12 @@ void Window(OpDeclaration& op) {
       .Attr<IntList>("padding", defaults.padding)
       .Attr<IntList>("dilation", defaults.dilation)
       .Attr<bool>("ceil_mode", defaults.ceil_mode)
-      .Attr<std::string>("auto_pad", std::string(Name(defaults.auto_pad)));
+      .Attr<std::string>("auto_pad", std::string(internal::NameOf(defaults.auto_pad)));
 }
 
 std::array<Attribute, 6> Listed(const WindowAttrs& w) {
-  return {w.kernel_size, w.stride, w.padding, w.dilation, w.ceil_mode, Name(w.auto_pad)};
+  return {w.kernel_size, w.stride,    w.padding,
+          w.dilation,    w.ceil_mode, internal::NameOf(w.auto_pad)};
 }
 
 void Average(OpDeclaration& op) {
@@ -37,9 +35,10 @@ void Average(OpDeclaration& op) {
 }
 
 std::array<Attribute, 8> Listed(const AverageAttrs& a) {
-  const Attribute divisor = a.divisor_override ? Attribute(*a.divisor_override) : Attribute();
-  return {a.kernel_size, a.stride,         a.padding,           a.dilation,
-          a.ceil_mode,   Name(a.auto_pad), a.count_include_pad, divisor};
+  return {a.kernel_size,       a.stride,
+          a.padding,           a.dilation,
+          a.ceil_mode,         internal::NameOf(a.auto_pad),
+          a.count_include_pad, internal::OrNone(a.divisor_override)};
 }
 
 void OutputSize(OpDeclaration& op) { op.Attr<IntList>("output_size"); }
@@ -49,10 +48,21 @@ std::array<Attribute, 1> Listed(const IntList& output_size) { return {output_siz
 // Each set of inputs and outputs.
 void Forward(OpDeclaration& op) { op.Input("x").Output("values"); }
 
+void MaxComposite(OpDeclaration& op) {
+  internal::DeclarationAccess::SetPrerequisite(op.Composite(internal::MaxByReductions),
+                                               "tenon::amax");
+}
+
+void AverageComposite(OpDeclaration& op) {
+  internal::DeclarationAccess::SetPrerequisite(op.Composite(internal::AverageBySums), "tenon::sum");
+}
+
 void WithIndices(OpDeclaration& op) {
   op.Doc("Each window's largest value, and its offset within the channel's plane.")
       .With(Forward)
-      .Output("indices");
+      .Output("indices")
+      .Composite(internal::MaxAndIndicesByReductions);
+  internal::DeclarationAccess::SetPrerequisite(op, "tenon::amax");
 }
 
 void Backward(OpDeclaration& op) {
@@ -77,8 +87,6 @@ template <int kRank, bool kAverages>
 using WindowRules = Rules<internal::PoolKind{/*is_adaptive=*/false, kAverages, kRank}>;
 template <int kRank, bool kAverages>
 using AdaptiveRules = Rules<internal::PoolKind{/*is_adaptive=*/true, kAverages, kRank}>;
-
-Operand Optional(const Tensor* tensor) { return tensor != nullptr ? *tensor : Operand(); }
 
 template <int kRank>
 using InferMax = internal::PoolInference<kRank, internal::MaxRequest>;
@@ -123,7 +131,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
                               Tensor* out, const WindowAttrs& window,                         \
                               const CallOptions& options) {                                   \
     static const internal::OpHandle op(#name);                                                \
-    return op.Call({grad, x, Optional(indices)}, Listed(window), {out}, options);             \
+    return op.Call({grad, x, internal::OrAbsent(indices)}, Listed(window), {out}, options);   \
   }                                                                                           \
   absl::StatusOr<Tensor> Function(const Tensor& grad, const Tensor& x, const Tensor* indices, \
                                   const WindowAttrs& window, const CallOptions& options) {    \
@@ -149,7 +157,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
   absl::Status Function##Into(const Tensor& grad, const Tensor& x, const Tensor* indices,     \
                               Tensor* out, const CallOptions& options) {                      \
     static const internal::OpHandle op(#name);                                                \
-    return op.Call({grad, x, Optional(indices)}, {}, {out}, options);                         \
+    return op.Call({grad, x, internal::OrAbsent(indices)}, {}, {out}, options);               \
   }                                                                                           \
   absl::StatusOr<Tensor> Function(const Tensor& grad, const Tensor& x, const Tensor* indices, \
                                   const CallOptions& options) {                               \
@@ -176,6 +184,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
   TENON_FORWARD(max_pool##n##d, MaxPool##n##d, WindowAttrs, window)                                \
       .Doc("The largest value of each window. NaN wins, and padding never does.")                  \
       .With(Window)                                                                                \
+      .With(MaxComposite)                                                                          \
       .Gradient(WindowRules<n, false>::Forward)                                                    \
       .Infer(InferMax<n>::Forward);                                                                \
   TENON_WITH_INDICES(max_pool##n##d_with_indices, MaxPool##n##dWithIndices, WindowAttrs, window)   \
@@ -188,6 +197,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
   TENON_FORWARD(avg_pool##n##d, AvgPool##n##d, AverageAttrs, attrs)                                \
       .Doc("The mean of each window.")                                                             \
       .With(Average)                                                                               \
+      .With(AverageComposite)                                                                      \
       .Gradient(WindowRules<n, true>::Forward)                                                     \
       .Infer(InferAverage<n>::Forward);                                                            \
   TENON_AVERAGE_BACKWARD(avg_pool##n##d_backward, AvgPool##n##dBackward)                           \
@@ -196,6 +206,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
   TENON_FORWARD(adaptive_max_pool##n##d, AdaptiveMaxPool##n##d, IntList, output_size)              \
       .Doc("The largest value of each of output_size windows that cover x.")                       \
       .With(OutputSize)                                                                            \
+      .With(MaxComposite)                                                                          \
       .Gradient(AdaptiveRules<n, false>::Forward)                                                  \
       .Infer(InferAdaptive<n, false>::Forward);                                                    \
   TENON_WITH_INDICES(adaptive_max_pool##n##d_with_indices, AdaptiveMaxPool##n##dWithIndices,       \
@@ -209,6 +220,7 @@ using InferAdaptive = internal::PoolInference<kRank, internal::AdaptivePoolReque
   TENON_FORWARD(adaptive_avg_pool##n##d, AdaptiveAvgPool##n##d, IntList, output_size)              \
       .Doc("The mean of each of output_size windows that cover x.")                                \
       .With(OutputSize)                                                                            \
+      .With(AverageComposite)                                                                      \
       .Gradient(AdaptiveRules<n, true>::Forward)                                                   \
       .Infer(InferAdaptive<n, true>::Forward);                                                     \
   TENON_ADAPTIVE_AVERAGE_BACKWARD(adaptive_avg_pool##n##d_backward, AdaptiveAvgPool##n##dBackward) \

@@ -1,64 +1,71 @@
+// `take_along_axis` is a primitive, and `take` is a composite of it.
 #include "tenon/ops/take.h"
 
-#include <numeric>
-
-#include "tenon/core/internal/typed_call.h"
 #include "tenon/core/op_declaration.h"
+#include "tenon/core/views.h"
 #include "tenon/infermeta/take.h"
+#include "tenon/ops/internal/scatter.h"
+#include "tenon/ops/internal/typed_function.h"
+#include "tenon/ops/movement.h"
 
 namespace tenon {
+namespace internal {
 namespace {
 
-using Value = Tape::Value;
+Dims WithSize(IntSpan shape, int axis, int64_t size) {
+  Dims changed = ToDims(shape);
+  changed[axis] = size;
+  return changed;
+}
 
-// A max pool's backward op adds each value at its index in a row, which is this op's transpose.
-void ScatterGradient(Tape& tape) {
-  const Dims taken = tape.shape(tape.grad());
-  const int64_t rank = std::ssize(taken);
-  const int64_t axis = (*tape.attribute("axis").GetIf<int64_t>() + rank) % rank;
-  if (std::ranges::count(taken, 0) != 0) return;
-  const int64_t length = tape.shape(tape.input(0))[axis];
+absl::Status TakeComposite(const CallOptions& options, const Tensor& x, const Tensor& indices,
+                           int64_t axis, Tensor* out) {
+  const int along = FromFront(axis, x.rank());
+  TENON_ASSIGN_OR_RETURN(
+      const Tensor list,
+      Reshape(indices, WithSize(Dims(x.rank(), 1), along, indices.numel()), options));
+  TENON_ASSIGN_OR_RETURN(std::optional<Tensor> flat,
+                         ReshapeWithoutCopy(*out, WithSize(x.shape(), along, indices.numel())));
+  if (flat) return TakeAlongAxisInto(x, list, &*flat, {axis}, options);
+  TENON_ASSIGN_OR_RETURN(Tensor taken, TakeAlongAxis(x, list, {axis}, options));
+  TENON_ASSIGN_OR_RETURN(taken, Reshape(taken, out->shape(), options));
+  return CopyInto(taken, out, options);
+}
 
-  Dims swap(rank);
-  std::iota(swap.begin(), swap.end(), 0);
-  std::swap(swap[axis], swap.back());
-  Dims swapped = taken;
-  std::swap(swapped[axis], swapped.back());
-  const auto rows = [&](const Value& x) {
-    return tape.Reshape(tape.Permute(tape.Expand(x, taken), swap), {-1, taken[axis]});
-  };
-  const Value given = tape.Call("cast", {tape.input(1)}, {{"dtype", DType::kInt64}});
-  const Value indices =
-      tape.Call("where", {tape.Call("less", {given, 0}), tape.Call("add", {given, length}), given});
-  const Value grad = rows(tape.grad());
-  const Value like = tape.Expand(tape.Constant(0, tape.dtype(grad)), {tape.shape(grad)[0], length});
-  const Value sums = tape.Call("adaptive_max_pool1d_backward", {grad, like, rows(indices)});
-  swapped.back() = length;
-  tape.Give(0, tape.Permute(tape.Reshape(sums, swapped), swap));
+template <bool kAlongAxis>
+void TakeGradient(Tape& tape) {
+  const Dims shape = tape.shape(tape.input(0));
+  const int rank = static_cast<int>(shape.size());
+  const int axis = FromFront(AttributeOf<int64_t>(tape, "axis"), rank);
+  Term grad = GradOf(tape);
+  Term indices = InputOf(tape, 1);
+  if (CountOf(grad.shape()) == 0) return;
+  if constexpr (!kAlongAxis) {
+    indices = indices.Reshape({-1}).Along(axis, rank);
+    grad = grad.Reshape(WithSize(shape, axis, -1));
+  }
+  tape.Give(0, ScatterAlong(tape, grad, indices, axis, shape[axis]));
 }
 
 }  // namespace
+}  // namespace internal
 
-TENON_DECLARE_OP(take_along_axis)
+#define TENON_TAKE(op, Function)                                                          \
+  TENON_INTERNAL_TYPED(op, Function, TakeAttrs, (const Tensor& x, const Tensor& indices), \
+                       (x, indices), (x, indices), (attrs.axis))                          \
+      .Input("x")                                                                         \
+      .Input("indices")                                                                   \
+      .Attr<int64_t>("axis", TakeAttrs{}.axis)
+
+TENON_TAKE(take, Take)
+    .Doc("The slices of x along axis that indices name. Their dims take that axis's place.")
+    .Infer(internal::InferTake)
+    .Composite(internal::TakeComposite)
+    .Gradient(internal::TakeGradient<false>);
+
+TENON_TAKE(take_along_axis, TakeAlongAxis)
     .Doc("The elements of x that indices name along axis. The other axes broadcast.")
-    .Input("x")
-    .Input("indices")
-    .Attr<int64_t>("axis", TakeAttrs{}.axis)
-    .Output("out")
-    .Shadowable()
     .Infer(internal::InferTakeAlongAxis)
-    .Gradient(ScatterGradient);
-
-absl::Status TakeAlongAxisInto(const Tensor& x, const Tensor& indices, Tensor* out,
-                               const TakeAttrs& attrs, const CallOptions& options) {
-  static const internal::OpHandle op("take_along_axis");
-  return op.Call({x, indices}, {attrs.axis}, {out}, options);
-}
-
-absl::StatusOr<Tensor> TakeAlongAxis(const Tensor& x, const Tensor& indices, const TakeAttrs& attrs,
-                                     const CallOptions& options) {
-  return internal::Allocating(
-      [&](Tensor* out) { return TakeAlongAxisInto(x, indices, out, attrs, options); });
-}
+    .Gradient(internal::TakeGradient<true>);
 
 }  // namespace tenon

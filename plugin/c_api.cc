@@ -87,31 +87,41 @@ TenonError* SetPolicy(const char* name) noexcept {
   });
 }
 
-constexpr TenonApi kApi{.struct_size = sizeof(TenonApi),
-                        .interface_version = TENON_INTERFACE_VERSION,
-                        .make_error = MakeError,
-                        .error_code = CodeOf,
-                        .error_message = MessageOf,
-                        .free_error = FreeError,
-                        .add_device_runtime = AddDeviceRuntime,
-                        .add_op = AddOp,
-                        .add_kernel = AddKernel,
-                        .set_output = CallFrame::SetOutput,
-                        .set_key_dtype = CallFrame::SetKeyDType,
-                        .scratch = CallFrame::Scratch,
-                        .parallel_for = CallFrame::ParallelFor,
-                        .convert_scalar = ConvertScalar,
-                        .resolve_bins = ResolveBins,
-                        .call = Serve,
-                        .synchronize = Synchronize,
-                        .load_plugin = Load,
-                        .set_fallback_policy = SetPolicy,
-                        .add_elementwise_op = AddElementwiseOp,
-                        .add_program_kernel = AddProgramKernel,
-                        .add_linked = AddLinked,
-                        .vjp = ServeVjp};
+constexpr TenonApi WithoutGraphs() {
+  TenonApi api{};
+  api.struct_size = sizeof(TenonApi);
+  api.interface_version = TENON_INTERFACE_VERSION;
+  api.make_error = MakeError;
+  api.error_code = CodeOf;
+  api.error_message = MessageOf;
+  api.free_error = FreeError;
+  api.add_device_runtime = AddDeviceRuntime;
+  api.add_op = AddOp;
+  api.add_kernel = AddKernel;
+  api.set_output = CallFrame::SetOutput;
+  api.set_key_dtype = CallFrame::SetKeyDType;
+  api.scratch = CallFrame::Scratch;
+  api.parallel_for = CallFrame::ParallelFor;
+  api.convert_scalar = ConvertScalar;
+  api.resolve_bins = ResolveBins;
+  api.call = Serve;
+  api.synchronize = Synchronize;
+  api.load_plugin = Load;
+  api.set_fallback_policy = SetPolicy;
+  api.add_elementwise_op = AddElementwiseOp;
+  api.add_program_kernel = AddProgramKernel;
+  api.add_linked = AddLinked;
+  api.vjp = ServeVjp;
+  return api;
+}
 
 }  // namespace
+
+TenonApi& TheApi() {
+  static constinit TenonApi api = WithoutGraphs();
+  return api;
+}
+
 }  // namespace tenon::internal
 
-const TenonApi* TenonGetApi() { return &tenon::internal::kApi; }
+const TenonApi* TenonGetApi() { return &tenon::internal::TheApi(); }

@@ -34,6 +34,8 @@ struct Backend {
   const char* device_kind;
   // Among a device's backends, the highest is tried first; `cpu` has 100.
   int preference = 0;
+  // Each of its kernels is exact, unless it says otherwise: see TenonKernel::exact.
+  bool exact = false;
 };
 
 namespace internal {
@@ -107,6 +109,7 @@ class KernelSet {
     kernel_.backend = backend.name;
     kernel_.device_kind = backend.device_kind;
     kernel_.preference = backend.preference;
+    kernel_.exact = backend.exact;
     kernel_.layout = layout;
     kernel_.file = file;
     kernel_.line = line;
@@ -115,6 +118,12 @@ class KernelSet {
   // Takes the place of any kernel with the same key.
   KernelSet& Override() {
     kernel_.overrides = true;
+    return *this;
+  }
+
+  // See TenonKernel::exact.
+  KernelSet& Exact(bool exact = true) {
+    kernel_.exact = exact;
     return *this;
   }
 
@@ -253,7 +262,7 @@ class OpDeclaration {
   TENON_INTERNAL_SDK_REGISTER(__COUNTER__) =     \
       ::tenon::sdk::internal::OpDeclaration<infer>(declaration)
 
-// .Override(), .Revision(number) and .Scratch<Function>() chain onto it.
+// .Override(), .Exact(), .Revision(number) and .Scratch<Function>() chain onto it.
 // NOLINTBEGIN(bugprone-macro-parentheses): `kernel` names a template.
 #define TENON_SDK_REGISTER_KERNEL(op, backend, layout, kernel, ...)                              \
   TENON_INTERNAL_SDK_REGISTER(__COUNTER__) = ::tenon::sdk::internal::MakeKernelSet<__VA_ARGS__>( \

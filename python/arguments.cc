@@ -60,16 +60,11 @@ std::optional<Dims> ToIntegers(nb::handle value, bool none_is_unknown) {
   return integers;
 }
 
-namespace {
-
-// The name in "float32", numpy.float32, numpy.dtype("float32") or torch.float32.
 std::string DTypeName(nb::handle value) {
   const nb::str text(PyType_Check(value.ptr()) ? nb::object(value.attr("__name__"))
                                                : nb::borrow(value));
   return std::string(absl::StripPrefix(ViewOf(text), "torch."));
 }
-
-}  // namespace
 
 Arguments::Arguments(const Op& op, Inputs kind) : op_(op), kind_(kind) {
   for (size_t i = 0; i < op.inputs().size(); ++i) inputs_.emplace_back();
@@ -98,6 +93,11 @@ void Arguments::AddKeyword(nb::handle name, nb::handle value) {
       Raise(PyExc_TypeError, op_.name(), ": ", key, " is given both by position and by name");
     }
     SetInput(input, value);
+  } else if ((key == "exact" || key == "keep_stride_order") && kind_ == Inputs::kTensors &&
+             op_.FindAttribute(key) < 0) {
+    const std::optional<Scalar> flag = value.is_none() ? false : ToScalar(value);
+    if (!flag || !flag->is_bool()) RaiseWrongType(op_.name(), key, value, "True or False");
+    (key == "exact" ? options_.exact : options_.keep_stride_order) = flag->To<bool>();
   } else if (kind_ == Inputs::kMetadata || (key != "out" && key != "backend" && key != "queue")) {
     attributes_.push_back({key, ToAttribute(key, value)});
   } else if (value.is_none()) {

@@ -10,6 +10,8 @@ namespace tenon::python {
 
 // Valid for as long as `text` is.
 std::string_view ViewOf(nb::handle text);
+// The name in "float32", numpy.float32, numpy.dtype("float32") or torch.float32.
+std::string DTypeName(nb::handle value);
 bool IsNumPyScalar(nb::handle value);
 bool IsSequence(nb::handle value);
 // Unset unless `value` is a Python number or a NumPy scalar.

@@ -50,9 +50,19 @@ class HostArguments {
   void AddAttribute(nb::handle key, nb::handle value) {
     if (!PyUnicode_Check(key.ptr())) RaiseWrongType(op_, "an attribute's name", key, "a string");
     const std::string_view name = names_.emplace_front(ViewOf(key));
+    const int attribute = spec_.FindAttribute(name);
+    const int input = spec_.FindInput(name);
+    if (input >= 0 && !value.is_none() && spec_.inputs[input].or_attribute &&
+        !spec_.inputs[input].is_operand) {
+      return SetTensorAttribute(input, value);
+    }
+    if (attribute >= 0 && !value.is_none() &&
+        spec_.attributes[attribute].type == AttributeType::kDType) {
+      return attributes_.push_back({name, DTypeName(value)});
+    }
     // Any other is ignored or refused by its name, whatever it holds.
-    const bool is_read = spec_.FindAttribute(name) >= 0 || spec_.FindInput(name) >= 0;
-    std::optional<Attribute> converted = is_read ? ToAttribute(value) : Attribute();
+    std::optional<Attribute> converted =
+        attribute >= 0 || input >= 0 ? ToAttribute(value) : Attribute();
     if (!converted) {
       RaiseWrongType(op_, absl::StrCat("attribute ", name), value,
                      "a number, a string or a list of integers");
@@ -65,11 +75,22 @@ class HostArguments {
   CallQueues& queues() { return queues_; }
 
  private:
-  void AddTensor(nb::handle value) {
-    const std::string name = spec_.InputName(inputs_.size());
-    const BoundTensor& tensor = tensors_.emplace_front(ImportTensor(value, {op_, name}));
+  Operand Imported(nb::handle value, size_t input) {
+    const BoundTensor& tensor =
+        tensors_.emplace_front(ImportTensor(value, {op_, spec_.InputName(input)}));
     queues_.Add(tensor);
-    inputs_.emplace_back(tensor);
+    return tensor;
+  }
+
+  void AddTensor(nb::handle value) { inputs_.push_back(Imported(value, inputs_.size())); }
+
+  void SetTensorAttribute(size_t input, nb::handle value) {
+    const bool is_onnx_proto = nb::hasattr(value, "raw_data");
+    const nb::object array = is_onnx_proto
+                                 ? nb::module_::import_("onnx.numpy_helper").attr("to_array")(value)
+                                 : nb::borrow(value);
+    inputs_.resize(std::max(inputs_.size(), input + 1));
+    inputs_[input] = Imported(array, input);
   }
 
   const internal::MappingSpec& spec_;
@@ -91,7 +112,7 @@ std::optional<int> ToCount(std::string_view op, nb::handle value) {
 }
 
 nb::list CallAsHost(std::string_view dialect, std::string_view name, nb::handle inputs,
-                    nb::handle attributes, nb::handle num_outputs) {
+                    nb::handle attributes, nb::handle num_outputs, bool exact) {
   HostArguments arguments(*Unwrap(internal::FindMapping(dialect, name)), name);
   if (!IsSequence(inputs)) RaiseWrongType(name, "inputs", inputs, "a list");
   if (!nb::hasattr(attributes, "items")) RaiseWrongType(name, "attributes", attributes, "a dict");
@@ -102,8 +123,9 @@ nb::list CallAsHost(std::string_view dialect, std::string_view name, nb::handle 
   const std::optional<int> count = ToCount(name, num_outputs);
   std::vector<Tensor> outputs;
   arguments.queues().Run([&](const Queue* queue) -> absl::Status {
-    TENON_ASSIGN_OR_RETURN(outputs, CallAs(dialect, name, arguments.inputs(),
-                                           arguments.attributes(), count, {.queue = queue}));
+    TENON_ASSIGN_OR_RETURN(outputs,
+                           CallAs(dialect, name, arguments.inputs(), arguments.attributes(), count,
+                                  {.queue = queue, .exact = exact}));
     return absl::OkStatus();
   });
   nb::list list;
@@ -120,7 +142,7 @@ nb::list CallAsHost(std::string_view dialect, std::string_view name, nb::handle 
 void BindCallAs(nb::module_& module) {
   module.def(
       "call_as", CallAsHost, "dialect"_a, "name"_a, "inputs"_a.none(), "attributes"_a.none(),
-      "num_outputs"_a = nb::none(),
+      "num_outputs"_a = nb::none(), nb::kw_only(), "exact"_a = false,
       "Runs an op of 'onnx', 'paddle' or 'aten' under that host's own name and attributes.\n\n"
       "`inputs` go in the host's order, with None for an absent one. It returns a list of\n"
       "outputs, the optional ones only where `num_outputs` asks for them.");

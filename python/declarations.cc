@@ -77,7 +77,8 @@ std::string PythonSignature(const Op& op) {
     }
     text += ", ";
   }
-  return text + "out=None, backend=None, queue=None)";
+  const bool has_own_exact = op.FindAttribute("exact") >= 0 || op.FindInput("exact") >= 0;
+  return text + "out=None, backend=None, queue=None" + (has_own_exact ? ")" : ", exact=False)");
 }
 
 void BindDeclarations(nb::module_& module) {

@@ -103,7 +103,7 @@ nb::object GradientSteps(std::string_view name, const nb::list& inputs, const nb
 void BindGradients(nb::module_& module) {
   module.def("vjp", VjpOf, "op"_a, "inputs"_a, "grad"_a, "attributes"_a,
              "Each input's gradient, given that of the op's first output. An input that is not a "
-             "floating tensor gets None. Also takes backend=None and queue=None.");
+             "floating tensor gets None. Also takes backend=None, queue=None and exact=False.");
   module.def("gradient_steps", GradientSteps,
              "The steps of an op's gradient rule for inputs as infer takes them, and each input's "
              "gradient. None if the inputs are symbolic and the rule reads a size or a scalar.");

@@ -11,6 +11,7 @@
 #include "tenon/python/declarations.h"
 #include "tenon/python/gil.h"
 #include "tenon/python/gradients.h"
+#include "tenon/python/graphs.h"
 #include "tenon/python/op_function.h"
 #include "tenon/python/tensor_binding.h"
 #include "tenon/tenon.h"
@@ -195,6 +196,9 @@ void BindModule(nb::module_& module) {
   BindSettings(module);
   BindDebugAids(module);
   BindCallAs(module);
+#ifndef TENON_INTERNAL_WITHOUT_GRAPHS
+  BindGraphs(module);
+#endif
   nb::class_<Tracer>(module, "Tracer")
       .def(nb::init<const nb::list&, const nb::type_object&>())
       .def("close", &Tracer::Close);

@@ -174,7 +174,8 @@ nb::object OpFunction(const Op& op) {
   Definition& definition = definitions->emplace_front(
       Definition{op, std::string(op.name()),
                  absl::StrCat(PythonSignature(op), "\n--\n\n", op.Signature(), "\n\n", op.doc(),
-                              "\n\nAlso takes out=None, backend=None and queue=None.")});
+                              "\n\nAlso takes out=None, backend=None, queue=None, exact=False and "
+                              "keep_stride_order=False.")});
   if (internal::Attributes defaults; op.inputs().size() == 2 && !op.takes_list() &&
                                      op.outputs().size() == 1 &&
                                      internal::BindAttributes(op, {}, &defaults).ok()) {

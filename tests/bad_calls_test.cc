@@ -38,7 +38,8 @@ class CappedAllocator final : public Allocator {
 class RandomCall {
  public:
   RandomCall(const Op& op, Random& random) : op_(op), random_(random) {
-    const size_t digit = op.name().find_first_of("123", op.name().find("pool"));
+    const size_t digit =
+        op.name().find_first_of("123", op.name().starts_with("conv") ? 0 : op.name().find("pool"));
     const bool pools = digit != std::string_view::npos;
     spatial_rank_ = pools ? op.name()[digit] - '0' : 1;
     const Dims shape = Shape(pools ? spatial_rank_ + Between(1, 2, random) : Between(0, 3, random));
@@ -51,6 +52,7 @@ class RandomCall {
     if (Rarely()) attributes.push_back({"no_such_attribute", 1});
     for (const InputSpec& spec : op.inputs()) inputs.push_back(Input(spec, shape, dtype));
     if (op.FindInput("grad") == 0 && !Rarely()) FitGradient();
+    if ((op.name().starts_with("conv") || op.name() == "batch_norm") && !Rarely()) FitParameters();
     if (Rarely()) inputs.resize(Between(0, 4, random));
   }
 
@@ -157,6 +159,20 @@ class RandomCall {
     for (size_t i = 0; i < inputs.size(); i += 2) {
       if (inputs[i].meta() == nullptr) continue;
       inputs[i] = tensors_.emplace_back(Strided((*pooled)[0].shape, inputs[i].meta()->dtype, true));
+    }
+  }
+
+  // Gives a layer's weights a shape for x's channels.
+  void FitParameters() {
+    if (inputs[0].meta() == nullptr || inputs[0].meta()->rank() < 2) return;
+    const TensorMeta x = *inputs[0].meta();
+    const bool convolves = op_.name().starts_with("conv");
+    const int64_t channels = x.shape[convolves && x.rank() == spatial_rank_ + 1 ? 0 : 1];
+    for (size_t i = 1; i < inputs.size(); ++i) {
+      if (inputs[i].meta() == nullptr) continue;
+      Dims shape(convolves && i == 1 ? 2 : 1, channels);
+      if (shape.size() == 2) shape.resize(2 + spatial_rank_, Between(1, 2, random_));
+      inputs[i] = tensors_.emplace_back(Strided(shape, x.dtype, true));
     }
   }
 

@@ -118,14 +118,17 @@ TEST(Faults, OfTheAllocatorInEveryOpOnEveryHostBackend) {
     if (kernel.device_kind != "cpu" || kernel.key.dtype != UsualDType(kernel.op)) continue;
     SCOPED_TRACE(absl::StrCat(kernel.op, kernel.key));
     const Op& op = *Must(FindOp(kernel.op));
-    const size_t pool = kernel.op.find("pool");
+    const size_t window = std::min(kernel.op.find("pool"), kernel.op.find("conv"));
     // Every other value, so that a dense kernel needs a copy.
-    const Dims shape(pool == std::string_view::npos ? 1 : kernel.op[pool + 4] - '0' + 2, 3);
+    const int rank = kernel.op == "attention" || kernel.op == "batch_norm" ? 2 : 1;
+    const Dims shape(window == std::string_view::npos ? rank : kernel.op[window + 4] - '0' + 2, 3);
     Dims strides = DenseStrides(shape, kChannelsLast);
     for (int64_t& stride : strides) stride *= 2;
     const Tensor x = Must(Iota({600}, kernel.key.dtype).View(shape, strides, 1));
     const std::map<std::string, Tensor> others{{"condition", Iota(shape, DType::kBool)},
-                                               {"indices", Iota(shape, DType::kInt64)}};
+                                               {"indices", Iota(shape, DType::kInt64)},
+                                               {"mean", Iota({3})},
+                                               {"variance", Iota({3})}};
     std::vector<Operand> inputs;
     for (const InputSpec& input : op.inputs()) {
       if (input.optional) continue;

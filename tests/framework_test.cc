@@ -19,41 +19,45 @@ class Framework : public ::testing::Test {
  protected:
   static constexpr int64_t kBytes = int64_t{4} * 16 * 128 * 128 * sizeof(float);
 
-  Framework() {
-    for (size_t i = 0; i < pixels_.size(); ++i) pixels_[i] = static_cast<float>(i * i % 97);
-  }
-
-  // The same graph by plain calls, on the same threads.
+  // The same network by plain calls, on the same threads.
   std::vector<double> Expected() {
     const CallOptions on{.thread_pool = &workers_};
     const Tensor x = Must(Tensor::Borrow(pixels_.data(), image_.shape));
-    const Tensor peaks = Must(MaxPool2d(x, {.kernel_size = 3, .stride = 1, .padding = 1}, on));
-    const Tensor gaps = Must(Clamp(Must(Subtract(peaks, x, {}, on)), 8, 64, on));
-    const Tensor means = Must(AvgPool2d(Must(Add(gaps, x, {}, on)), {.kernel_size = 2}, on));
-    return Values(Must(Histogram(means, {.bins = 16}, on)));
+    const Tensor weight = Must(Tensor::Borrow(weights_.data(), filters_.shape));
+    const Tensor edges =
+        Must(Clamp(Must(Conv2d(x, weight, nullptr, {.padding = 1}, on)), 8, 640, on));
+    const Tensor peaks = Must(MaxPool2d(Must(Add(edges, x, {}, on)), {.kernel_size = 2}, on));
+    const Tensor shares = Must(Softmax(Must(Multiply(peaks, 0.01, on)), {}, on));
+    return Values(Must(Histogram(shares, {.bins = 16}, on)));
   }
 
-  std::vector<double> Output() const {
-    return Values(Must(Tensor::Borrow(static_cast<int64_t*>(executor_.output().data), {16})));
+  std::vector<double> Output() const { return Values(executor_.output()); }
+
+  static std::vector<float> Numbers(size_t count, size_t most) {
+    std::vector<float> numbers(count);
+    for (size_t i = 0; i < count; ++i) numbers[i] = static_cast<float>(i * i % most) - 3;
+    return numbers;
   }
 
-  std::vector<float> pixels_ = std::vector<float>(kBytes / sizeof(float));
+  std::vector<float> pixels_ = Numbers(kBytes / sizeof(float), 97);
+  std::vector<float> weights_ = Numbers(size_t{16} * 16 * 9, 11);
   framework::Array image_{{4, 16, 128, 128}, DType::kFloat32, pixels_.data()};
+  framework::Array filters_{{16, 16, 3, 3}, DType::kFloat32, weights_.data()};
   framework::Arena arena_{4 * kBytes};
   framework::Workers workers_{3};
   int64_t hosts_threads_ = ThreadsInProcess();
-  Executor executor_ = Must(Executor::Plan(
-      {{"max_pool2d", {Value{0}}, {{"kernel_size", 3}, {"stride", 1}, {"padding", 1}}},
-       {"subtract", {Value{1}, Value{0}}},
-       {"clamp", {Value{2}, 8, 64}},
-       {"add", {Value{3}, Value{0}}},
-       {"avg_pool2d", {Value{4}}, {{"kernel_size", 2}}},
-       {"histogram", {Value{5}}, {{"bins", 16}}}},
-      image_, arena_, workers_));
+  Executor executor_ = Must(Executor::Plan({{"conv2d", {Value{0}, filters_}, {{"padding", 1}}},
+                                            {"clamp", {Value{1}, 8, 640}},
+                                            {"add", {Value{2}, Value{0}}},
+                                            {"max_pool2d", {Value{3}}, {{"kernel_size", 2}}},
+                                            {"multiply", {Value{4}, 0.01}},
+                                            {"softmax", {Value{5}}},
+                                            {"histogram", {Value{6}}, {{"bins", 16}}}},
+                                           image_, arena_, workers_));
 };
 
 TEST_F(Framework, GivesWhatPlainCallsGiveInTwoBuffers) {
-  EXPECT_EQ(executor_.planned_bytes(), 2 * kBytes);
+  EXPECT_LE(executor_.graph().memory_bytes(), 2 * kBytes + kAlignment);
   ASSERT_OK(executor_.Run());
   const std::vector<double> first = Output();
   EXPECT_EQ(first, Expected());
@@ -71,8 +75,8 @@ TEST_F(Framework, CopiesNothing) {
     first_inputs.push_back(event.inputs[0].tensor()->data());
   });
   ASSERT_OK(executor_.Run());
-  EXPECT_THAT(copies, ElementsAre(0, 0, 0, 0, 0, 0));
-  EXPECT_EQ(first_inputs[0], pixels_.data());
+  EXPECT_THAT(copies, ::testing::Each(0));
+  EXPECT_EQ(first_inputs.at(0), pixels_.data());
 }
 
 TEST_F(Framework, AllocatesNothingOnceItIsRunning) {

@@ -4,6 +4,7 @@
 
 #include "tenon/core/kernel_registration.h"
 #include "tenon/core/op_declaration.h"
+#include "tenon/kernels/functors/walks.h"
 #include "tenon/kernels/reference/backend.h"
 #include "tenon/tests/support/testing.h"
 #include "tenon/tools/conformance/conformance.h"
@@ -199,6 +200,32 @@ TEST(ConformanceKit, GuessesCasesForAnOpWithNoTable) {
   const Report report = Must(conformance::Run(options));
   EXPECT_TRUE(report.ok()) << report.ToString();
   EXPECT_THAT(report.SupportTable(), HasSubstr("| `same` | float32 | any |"));
+}
+
+// As accurate as the reference's, but one term after another in double.
+template <typename T>
+absl::Status SumInTurn(const CpuContext& /*ctx*/, const Tensor& x, IntSpan axes, bool /*keepdims*/,
+                       Tensor* out) {
+  const RowWalk walk = RowWalk::Of(x, axes, *out);
+  for (int64_t row = 0; row < walk.rows.count; ++row) {
+    double sum = 0;
+    for (int64_t i = 0; i < walk.elements.count; ++i)
+      sum += x.data<T>()[walk.rows.At(row)[0] + walk.elements.At(i)[0]];
+    out->mutable_data<T>()[walk.rows.At(row)[1]] = static_cast<T>(sum);
+  }
+  return absl::OkStatus();
+}
+
+constexpr Backend<CpuContext> kReordered{"reordered", -2};
+TENON_REGISTER_KERNEL(tenon::sum, kReordered, kAnyLayout, SumInTurn, float).Exact();
+
+TEST(ConformanceKit, CatchesAnExactKernelThatSumsInAnotherOrder) {
+  conformance::Options options{.backend = "reordered", .ops = {"sum"}};
+  const Report tolerant = Must(conformance::Run(options));
+  EXPECT_TRUE(tolerant.ok()) << tolerant.ToString();
+  options.exact = true;
+  EXPECT_THAT(Must(conformance::Run(options)).failures,
+              Contains(Field(&Failure::what, HasSubstr("but the reference gives"))));
 }
 
 TEST(ConformanceKit, RefusesWhatDoesNotExist) {

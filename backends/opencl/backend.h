@@ -5,7 +5,7 @@
 
 namespace tenon::opencl {
 
-inline constexpr sdk::Backend kOpenCl{.name = "opencl", .device_kind = "opencl"};
+inline constexpr sdk::Backend kOpenCl{.name = "opencl", .device_kind = "opencl", .exact = true};
 
 // What TenonKernel::scratch_bytes counts for one piece.
 constexpr size_t ScratchFootprint(size_t bytes) { return bytes == 0 ? 0 : bytes + 64; }

@@ -143,6 +143,9 @@ class Steps {
         nest_(NestOver({&x, weight}, static_cast<int>(batch_dims))) {}
 
   Status Begin(Features needs) {
+    if (weight_ != nullptr && ctx_.exact()) {
+      return sdk::Decline("a device sums weights in no fixed order, so they cannot be exact");
+    }
     TENON_SDK_RETURN_IF_ERROR(FindQueue(ctx_.queue(), &queue_));
     if (weight_ != nullptr) needs |= kDoubles | kWideAtomics | NeedsOf(weight_->dtype());
     return queue_->device().Require(needs | NeedsOf(x_.dtype()));

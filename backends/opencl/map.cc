@@ -100,13 +100,6 @@ Status Pass(Queue& queue, const sdk::Context& ctx, ComputeType type, Share share
   return OkStatus();
 }
 
-// The same memory as signed integers, which any device moves without changing a bit.
-TenonTensor AsBits(const sdk::Tensor& tensor) {
-  TenonTensor bits = tensor.c_tensor();
-  bits.dtype = TENON_INT8 + std::countr_zero(static_cast<unsigned>(SizeOf(bits.dtype)));
-  return bits;
-}
-
 Status Convert(Queue& queue, const sdk::Tensor& from, const sdk::Tensor& to) {
   TENON_SDK_RETURN_IF_ERROR(queue.device().Require(NeedsOf(from.dtype()) | NeedsOf(to.dtype())));
   const Share share = queue.ShareOut(to.numel(), kElementsPerWorkItem);
@@ -116,6 +109,12 @@ Status Convert(Queue& queue, const sdk::Tensor& from, const sdk::Tensor& to) {
 }
 
 }  // namespace
+
+TenonTensor AsBits(const sdk::Tensor& tensor) {
+  TenonTensor bits = tensor.c_tensor();
+  bits.dtype = TENON_INT8 + std::countr_zero(static_cast<unsigned>(SizeOf(bits.dtype)));
+  return bits;
+}
 
 size_t MapScratchBytes(const sdk::Context& ctx, const sdk::Tensor& out) {
   return ScratchFootprint(GatheredBytes(ctx, out));

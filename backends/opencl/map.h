@@ -12,6 +12,9 @@ Status Map(Queue& queue, const sdk::Context& ctx, const TenonProgram& program,
 // What it asks of the context.
 size_t MapScratchBytes(const sdk::Context& ctx, const sdk::Tensor& out);
 
+// The same memory as signed integers, which any device moves without changing a bit.
+TenonTensor AsBits(const sdk::Tensor& tensor);
+
 // Between any strides and dtypes.
 Status CopyTensor(Queue& queue, const sdk::Tensor& from, const sdk::Tensor& to);
 

@@ -198,6 +198,10 @@ Status AveragePoolBackward(const Context& ctx, const Tensor& grad, const Tensor&
 }
 TENON_OPENCL_FOR_ANY_DTYPE(AveragePoolBackward);
 
+// An exact average is left to the composite, which sums in the fixed order.
+#define TENON_OPENCL_AVERAGE(op, ...) \
+  TENON_OPENCL_KERNEL(op, kAveragePool, __VA_ARGS__).Exact(false)
+
 #define TENON_OPENCL_MAX_BACKWARD(op, ...) \
   TENON_OPENCL_KERNEL(op, kMaxPoolBackward, __VA_ARGS__).Scratch<MaxPoolBackwardScratch>()
 
@@ -205,7 +209,7 @@ TENON_FOR_EACH_POOLING_OP(TENON_OPENCL_KERNEL, max_pool, , kMaxPool, TENON_OPENC
 TENON_FOR_EACH_POOLING_OP(TENON_OPENCL_KERNEL, max_pool, _with_indices, kMaxPoolWithIndices,
                           TENON_OPENCL_ALL_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_OPENCL_MAX_BACKWARD, max_pool, _backward, TENON_OPENCL_FLOATS);
-TENON_FOR_EACH_POOLING_OP(TENON_OPENCL_KERNEL, avg_pool, , kAveragePool, TENON_OPENCL_FLOATS);
+TENON_FOR_EACH_POOLING_OP(TENON_OPENCL_AVERAGE, avg_pool, , TENON_OPENCL_FLOATS);
 TENON_FOR_EACH_POOLING_OP(TENON_OPENCL_KERNEL, avg_pool, _backward, kAveragePoolBackward,
                           TENON_OPENCL_FLOATS);
 

@@ -14,6 +14,7 @@ std::vector<const char*> SourcesOf(Family family) {
   using namespace sources;  // NOLINT(google-build-using-namespace)
   if (family == Family::kPooling) return {arguments, common, elements, windows, pooling, gradients};
   if (family == Family::kHistogram) return {arguments, common, elements, bins, histogram};
+  if (family == Family::kRows) return {arguments, common, elements, rows};
   return {arguments, common, elements, elementwise};
 }
 

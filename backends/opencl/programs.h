@@ -11,7 +11,7 @@
 
 namespace tenon::opencl {
 
-enum class Family : uint8_t { kElementwise, kPooling, kHistogram };
+enum class Family : uint8_t { kElementwise, kPooling, kHistogram, kRows };
 
 struct KernelName {
   Family family;

@@ -20,6 +20,13 @@ Status Describe(const Fault& fault, std::string_view op) {
       return sdk::InvalidArgument(op, ": edges[", fault.value, "] and edges[", fault.value + 1, "]",
                                   fault.limit < 0 ? "" : " of slice " + std::to_string(fault.limit),
                                   " are out of order, but edges must not decrease or be NaN");
+    case kIndexOutsideAxis:
+    case kUnsignedOutsideAxis:
+      return sdk::InvalidArgument(op, ": indices holds ",
+                                  fault.kind == kIndexOutsideAxis
+                                      ? std::to_string(fault.value)
+                                      : std::to_string(static_cast<uint64_t>(fault.value)),
+                                  ", but x has ", fault.limit, " elements along the axis");
     case kNegativeValue:
       return sdk::InvalidArgument(op, ": x holds ", fault.value,
                                   ", but each value must be from 0 to ", fault.limit - 1,

@@ -11,6 +11,7 @@ extern const char* const elementwise;
 extern const char* const gradients;
 extern const char* const histogram;
 extern const char* const pooling;
+extern const char* const rows;
 extern const char* const windows;
 
 }  // namespace tenon::opencl::sources

@@ -1,6 +1,7 @@
 #include "tenon/core/internal/binding.h"
 
 #include "tenon/core/internal/author_mistakes.h"
+#include "tenon/core/internal/call_recorder.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/op_entry.h"
 
@@ -60,6 +61,9 @@ absl::Status ReadInputs(const Op& op, Inference& call) {
       call.key_dtype = meta->dtype;
       call.key_layout = meta->layout;
     } else if (meta->device != call.device) {
+      // Beside a graph's values, any other tensor is a constant.
+      if (IsSymbolic(meta->device)) call.device = meta->device;
+      if (IsSymbolic(call.device)) continue;
       return InvalidArgument(op.InputName(*first), " is on ", call.device, " and ", op.InputName(i),
                              " is on ", meta->device, ", but inputs must be on one device");
     }

@@ -67,8 +67,8 @@ class Attempt {
     const KernelContext call = ContextFor(plan_, ctx_, arguments);
     if (!kernel_.is_composite()) return kernel_.run.call(call);
     const Queue* queue = ctx_.device().is_host() ? nullptr : &ctx_.queue();
-    return kernel_.run.call(
-        CompositeContext{call, {plan_.backend, queue, &ctx_.allocator(), &ctx_.thread_pool()}});
+    return kernel_.run.call(CompositeContext{
+        call, {plan_.backend, queue, &ctx_.allocator(), &ctx_.thread_pool(), plan_.exact}});
   }
 
   absl::Status TemporaryForInput(size_t index, Operand& input) {

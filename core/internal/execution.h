@@ -71,13 +71,13 @@ template <typename General>
     return general(Outcome());
   }
   absl::Status status = NoThrow([&]() -> absl::Status {
-    const ScopedFloatMode mode;
+    const ScopedFloatMode mode(options.exact);
     if (allocates) {
       TENON_RETURN_IF_ERROR(
           AllocateOnHost(plan.inference.outputs[0], extent, options.allocator, out));
     }
     const DeviceContext ctx(
-        Device(), {.allocator = options.allocator, .thread_pool = options.thread_pool}, scratch);
+        Device(), {{}, nullptr, options.allocator, options.thread_pool, options.exact}, scratch);
     Tensor* const output = out;
     return plan.fast_kernel->run.call(ContextFor(plan, ctx, {inputs, {&output, 1}}));
   });

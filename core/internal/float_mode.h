@@ -1,5 +1,5 @@
 // The floating-point mode that calls run in: round to nearest, no traps, and denormals flushed only
-// if the calling thread flushes them. It is all inline, as guard.h is.
+// if the calling thread flushes them and the call is not exact. It is all inline, as guard.h is.
 #pragma once
 
 #include <cfenv>
@@ -62,10 +62,11 @@ class FloatMode {
 class ScopedFloatMode {
  public:
   // For the thread that makes the call.
-  ScopedFloatMode() {
+  explicit ScopedFloatMode(bool exact = false) {
     const FloatMode own = FloatMode::Current();
-    if (own != own.ForCall()) [[unlikely]] {
-      Enter(own.ForCall());
+    if (own != FloatMode(FloatMode::kDefaultBits)) [[unlikely]] {
+      const FloatMode wanted = exact ? FloatMode(FloatMode::kDefaultBits) : own.ForCall();
+      if (own != wanted) Enter(wanted);
     }
   }
 

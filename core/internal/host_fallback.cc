@@ -10,7 +10,7 @@ namespace tenon::internal {
 namespace {
 
 Plan OnHost(const BoundCall& call) {
-  Plan plan(call.op, call.attributes, {});
+  Plan plan(call.op, call.attributes, {.exact = call.exact});
   plan.inference = call.inference;
   plan.inference.device = Device();
   for (TensorMeta& output : plan.inference.outputs) output.device = Device();
@@ -67,7 +67,7 @@ Outcome RunOnHost(const Plan& plan, const Arguments& arguments, const CallOption
     std::vector<Tensor> results(arguments.outputs.size());
     std::vector<Outcome> declined;
     outcome = TryInTurn(on_host, {on_host.inference.inputs, PointersTo(absl::MakeSpan(results))},
-                        {.thread_pool = options.thread_pool}, {}, declined);
+                        {.thread_pool = options.thread_pool, .exact = options.exact}, {}, declined);
     TENON_RETURN_IF_ERROR(outcome.status);
     outcome.copies += static_cast<int>(copies.size() + results.size());
     return CopyBack(plan, results, arguments.outputs, ctx);

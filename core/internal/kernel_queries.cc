@@ -32,7 +32,8 @@ absl::StatusOr<size_t> Ask(const BoundCall& call, const Kernel& kernel, const De
   Operands inputs = call.inference.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const std::optional<Transform> transform = InputTransform(kernel, i, inputs[i]);
-    if (inputs[i].meta() == nullptr && !transform) continue;
+    // A tensor stays, as its strides may matter.
+    if ((inputs[i].meta() == nullptr || inputs[i].tensor() != nullptr) && !transform) continue;
     TensorMeta meta =
         inputs[i].is_scalar() ? TensorMeta{.shape = {}, .device = ctx.device()} : *inputs[i].meta();
     if (transform) meta = {meta.shape, transform->dtype, transform->layout, meta.device};
@@ -68,6 +69,26 @@ absl::StatusOr<size_t> ScratchBytes(const BoundCall& call, const Kernel& kernel,
                            if (kernel.scratch_bytes.call) own = kernel.scratch_bytes.call(hollow);
                          }));
   return copies + own;
+}
+
+absl::StatusOr<size_t> MostScratchBytes(const Plan& plan, const DeviceContext& ctx) {
+  size_t most = 0;
+  Candidates earlier;
+  for (const Kernel* kernel : plan.candidates) {
+    if (plan.ObstacleTo(*kernel) != Obstacle::kNone) continue;
+    // A backend that declined once seldom takes the call through a transform, so those copies are
+    // left to the allocator and do not swell the scratch size.
+    const bool transforms =
+        kernel->layout != plan.inference.key_layout && kernel->layout != kAnyLayout;
+    const bool is_shielded = std::ranges::any_of(earlier, [&](const Kernel* other) {
+      return other->backend == kernel->backend ? transforms : other->takes_every_call;
+    });
+    earlier.push_back(kernel);
+    if (is_shielded) continue;
+    TENON_ASSIGN_OR_RETURN(const size_t bytes, ScratchBytes(plan, *kernel, ctx));
+    most = std::max(most, bytes);
+  }
+  return most;
 }
 
 std::string_view VariantName(const BoundCall& call, const Kernel& kernel,

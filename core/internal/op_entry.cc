@@ -195,6 +195,8 @@ absl::Status OpEntry::Accept(const OpDeclaration& declaration) {
                                                       declaration.composite_,
                                                       {},
                                                       {}});
+      kernel.exact = true;
+      kernel.prerequisite = declaration.prerequisite_;
       kernel.fault = FitToOp(kernel);
     }
     PublishSelection();
@@ -241,6 +243,7 @@ absl::Status OpEntry::Accept(const KernelFamily& family, bool keep_fault) {
                   family.takes_every_call,     family.overrides,  run,
                   family.scratch_bytes,        family.variant};
     kernel.revision = family.revision;
+    kernel.exact = family.exact;
     kernel.fault = device_kind.status();
     if (family.backend.empty()) kernel.fault = InvalidArgument(name, ": a backend needs a name");
     kernel.fault.Update(CheckUnique(kernel, name, kernels));

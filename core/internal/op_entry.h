@@ -36,6 +36,9 @@ struct Kernel {
   Erased<size_t, const KernelContext> scratch_bytes;
   Erased<std::string_view, const KernelContext> variant;
   int64_t revision = 0;
+  bool exact = false;
+  // For a composite: an op that must have a kernel where the call is. Empty for none.
+  std::string_view prerequisite = {};
   // Bit i is set where the op's input i is an operand that the kernel takes as a plain tensor.
   uint64_t inputs_to_cast = 0;
   // Why the kernel must not run, after a static registration went wrong.
@@ -52,9 +55,10 @@ struct DeclarationAccess {
   static void SetInfer(OpDeclaration& op, Erased<absl::Status, InferContext> infer) {
     op.infer_ = std::move(infer);
   }
-  static void SetComposite(OpDeclaration& op, Erased<absl::Status, const KernelContext> composite) {
-    op.op_.is_composite_ = true;
-    op.composite_ = std::move(composite);
+  // The composite is then passed over where the built-in `op`, a literal, has no kernel. A released
+  // op that gains a composite so goes on falling back whole from a device without the primitives.
+  static void SetPrerequisite(OpDeclaration& declaration, std::string_view op) {
+    declaration.prerequisite_ = op;
   }
 };
 

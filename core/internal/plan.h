@@ -8,9 +8,11 @@
 namespace tenon::internal {
 
 struct Plan : BoundCall {
-  // The plan refers to `attributes` and `named_backend`, which must outlive it.
-  Plan(const Op& planned, absl::Span<const Attribute> attributes, std::string_view named_backend)
-      : BoundCall(planned, attributes), backend(named_backend) {}
+  // The plan refers to `attributes` and to the options' backend, which must outlive it.
+  Plan(const Op& planned, absl::Span<const Attribute> attributes, const CallOptions& options)
+      : BoundCall(planned, attributes), backend(options.backend) {
+    exact = options.exact;
+  }
 
   // Infers the call and selects its kernels. One that has only scalars runs on `scalar_device`.
   absl::Status Make(absl::Span<const Operand> inputs, Device scalar_device = {});
@@ -26,7 +28,9 @@ struct Plan : BoundCall {
   const Kernel* first_kernel = nullptr;
   // The same, if the call is on the host, has one output that is not empty, and needs no temporary.
   const Kernel* fast_kernel = nullptr;
-  // That output's FormatOf, and its size.
+  // What Autotune found: see ScopedVariantChoice.
+  int variant = -1;
+  // The fast kernel's output's FormatOf, and its size.
   uint64_t output_format = 0;
   Extent output_extent;
 };

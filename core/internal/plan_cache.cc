@@ -1,4 +1,5 @@
 #include "tenon/core/internal/plan_cache.h"
+#include "tenon/core/internal/call_recorder.h"
 
 #include <algorithm>
 
@@ -107,9 +108,10 @@ CachedPlan* CachedPlan::Make(PlanKey key, Extent extent, absl::Span<const Operan
   cached->key_ = {};
   cached->generation_ = OpEntry::Of(*key.op).generation;
   cached->attributes_.assign(attributes, attributes + key.op->attributes().size());
-  Plan& plan = cached->plan_.emplace(*key.op, cached->attributes_, std::string_view());
+  Plan& plan = cached->plan_.emplace(*key.op, cached->attributes_, CallOptions());
   const Inference& inference = plan.inference;
-  if (!plan.Make(inputs).ok() || IntSpan(inference.outputs[0].shape) != extent.shape)
+  if (!plan.Make(inputs).ok() || IsSymbolic(inference.device) ||
+      IntSpan(inference.outputs[0].shape) != extent.shape)
     return nullptr;
 
   // Whether a contiguous tensor is also channels-last depends on its shape.

@@ -4,6 +4,7 @@
 
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/op_entry.h"
+#include "tenon/core/internal/shapes.h"
 #include "tenon/core/views.h"
 
 namespace tenon::internal {
@@ -11,13 +12,6 @@ namespace {
 
 using Value = Tape::Value;
 using Kind = Recording::Step::Kind;
-
-bool MayBroadcastTo(IntSpan shape, IntSpan whole) {
-  return shape.size() <= whole.size() &&
-         std::ranges::equal(shape, whole.last(shape.size()), [](int64_t size, int64_t full) {
-           return size == full || size == 1 || size == kUnknownDim || full == kUnknownDim;
-         });
-}
 
 // A view's shape comes from making that view of a tensor whose memory is never read.
 absl::StatusOr<TensorMeta> InferView(const Recording::Step& view, const TensorMeta& x) {

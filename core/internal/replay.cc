@@ -1,6 +1,7 @@
 #include "tenon/core/internal/replay.h"
 
 #include "tenon/core/internal/outputs.h"
+#include "tenon/core/internal/overlap.h"
 #include "tenon/core/internal/typed_call.h"
 #include "tenon/core/views.h"
 
@@ -108,7 +109,7 @@ absl::Status RunComposite(const Rule& rule, const KernelContext& ctx, const Call
     if (!out->defined()) {
       TENON_ASSIGN_OR_RETURN(
           *out, ctx.device_context().Empty(result.meta().shape, recording.outputs()[i].dtype));
-    } else if (result.data() == out->data() && result.strides() == out->strides()) {
+    } else if (result.dtype() == out->dtype() && SameElements(result, *out)) {
       continue;
     }
     TENON_ASSIGN_OR_RETURN(const Tensor whole, Expand(result, out->shape()));

@@ -43,12 +43,26 @@ bool CastsKeepValues(const BoundCall& call, const Kernel& kernel) {
   return true;
 }
 
+bool HasPrerequisite(const BoundCall& call, const Kernel& composite, std::string_view backend) {
+  const OpEntry* entry = OpEntry::Find(composite.prerequisite);
+  const auto serves = [&](const Kernel* kernel) {
+    return kernel->device_kind == DeviceAccess::Kind(call.inference.device) &&
+           (backend.empty() || backend == kernel->backend);
+  };
+  return entry != nullptr &&
+         std::ranges::any_of(entry->CandidatesFor(composite.dtype, kContiguous), serves);
+}
+
 std::string Describe(Obstacle obstacle, const BoundCall& call, std::string_view backend) {
   switch (obstacle) {
     case Obstacle::kDevice:
       return absl::StrCat("it does not run on ", call.inference.device);
     case Obstacle::kBackend:
       return absl::StrCat("backend '", backend, "' was asked for");
+    case Obstacle::kInexact:
+      return "it is not exact";
+    case Obstacle::kNoPrimitives:
+      return "the primitives that it calls have no kernels there";
     case Obstacle::kNoChannels:
       return "dim 1 of this call's input is not its channels";
     case Obstacle::kLossyCast:
@@ -68,6 +82,7 @@ absl::Status NoKernelError(const BoundCall& call, std::string_view backend,
   std::string reasons(declined);
   for (const Kernel* kernel : call.candidates) {
     const Obstacle obstacle = FindObstacle(call, *kernel, backend);
+    if (obstacle == Obstacle::kNoPrimitives) continue;
     if (obstacle == Obstacle::kNone || (!backend.empty() && kernel->backend != backend)) continue;
     absl::StrAppend(&reasons, "; ", kernel->key(),
                     " was passed over: ", Describe(obstacle, call, backend));

@@ -14,15 +14,27 @@ struct BoundCall {
 
   const Op& op;
   absl::Span<const Attribute> attributes;
+  bool exact = false;
   // Every kernel for the key, best first, as they stood when the call was bound.
   absl::Span<const Kernel* const> candidates;
   Inference inference;
 };
 
-enum class Obstacle : uint8_t { kNone, kDevice, kBackend, kNoChannels, kLossyCast, kRevision };
+enum class Obstacle : uint8_t {
+  kNone,
+  kDevice,
+  kBackend,
+  kInexact,
+  kNoPrimitives,
+  kNoChannels,
+  kLossyCast,
+  kRevision
+};
 
 // Whether every operand that `kernel` needs cast keeps the value that the op is defined on.
 bool CastsKeepValues(const BoundCall& call, const Kernel& kernel);
+
+bool HasPrerequisite(const BoundCall& call, const Kernel& composite, std::string_view backend);
 
 // What keeps `kernel` from a call that `backend`, if not empty, must take.
 inline Obstacle FindObstacle(const BoundCall& call, const Kernel& kernel,
@@ -30,6 +42,9 @@ inline Obstacle FindObstacle(const BoundCall& call, const Kernel& kernel,
   if (!kernel.is_composite()) {
     if (kernel.device_kind != DeviceAccess::Kind(call.inference.device)) return Obstacle::kDevice;
     if (!backend.empty() && backend != kernel.backend) return Obstacle::kBackend;
+    if (call.exact && !kernel.exact) return Obstacle::kInexact;
+  } else if (!kernel.prerequisite.empty() && !HasPrerequisite(call, kernel, backend)) {
+    return Obstacle::kNoPrimitives;
   }
   if (kernel.layout == kChannelsLast && !call.inference.channels_last_applies) {
     return Obstacle::kNoChannels;

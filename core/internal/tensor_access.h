@@ -17,6 +17,14 @@ struct TensorAccess {
   static absl::Status AllocateLike(const Tensor& like, DType dtype, Allocator& allocator,
                                    Tensor* tensor);
 
+  // The same view of other memory, which it does not keep alive.
+  static void Rebind(Device device, Buffer buffer, Tensor* tensor) {
+    tensor->meta_.device = device;
+    tensor->buffer_ = buffer;
+    tensor->owner_ = nullptr;
+  }
+
+  static const std::shared_ptr<const void>& Owner(const Tensor& tensor) { return tensor.owner_; }
   static int64_t SpanBegin(const Tensor& tensor) { return tensor.span_begin_; }
   static int64_t SpanEnd(const Tensor& tensor) { return tensor.span_end_; }
 };

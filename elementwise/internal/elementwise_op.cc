@@ -66,11 +66,14 @@ absl::StatusOr<std::shared_ptr<const ElementwiseOp>> ElementwiseOp::Define(
     auto& programs = op->programs_.emplace_back();
     for (const DType compute : kAllDTypes) {
       if (op->ComputeDType(compute) != compute) continue;
-      const absl::Status recorded =
-          op->Record(body, compute, &programs[static_cast<size_t>(compute)]);
-      if (recorded.ok()) continue;
+      absl::StatusOr<Program> recorded =
+          RecordBody(body.forward, compute, op->ArgumentDTypes(body.forward.arity, compute));
+      if (recorded.ok()) {
+        programs[static_cast<size_t>(compute)] = *std::move(recorded);
+        continue;
+      }
       return InvalidArgument(
-          "its body does not work on ", compute, ": ", recorded.message(),
+          "its body does not work on ", compute, ": ", recorded.status().message(),
           IsFloating(compute) ? "" : "; Floating() makes it compute in float32 instead");
     }
   }
@@ -124,20 +127,12 @@ std::optional<DType> ElementwiseOp::ComputeDType(DType key) const {
   return IsHalf(key) ? DType::kFloat32 : key;
 }
 
-absl::Status ElementwiseOp::Record(const Body& body, DType compute, Program* program) const {
-  std::vector<DType> dtypes;
-  std::vector<int32_t> arguments;
-  for (size_t i = 0; i < body.forward.arity; ++i) {
-    dtypes.push_back(roles_[i] == TENON_ELEMENTWISE_CONDITION ? DType::kBool : compute);
-    arguments.push_back(static_cast<int32_t>(i));
+std::vector<DType> ElementwiseOp::ArgumentDTypes(size_t count, DType compute) const {
+  std::vector<DType> dtypes(count, compute);
+  for (size_t i = 0; i < std::min(count, roles_.size()); ++i) {
+    if (roles_[i] == TENON_ELEMENTWISE_CONDITION) dtypes[i] = DType::kBool;
   }
-  Expression expression(compute, dtypes);
-  TENON_ASSIGN_OR_RETURN(const std::vector<int32_t> results,
-                         expression.Run(body.forward, arguments));
-  if (results.size() != 1)
-    return InvalidArgument("it returns ", results.size(), " values, but must return one");
-  TENON_ASSIGN_OR_RETURN(*program, expression.Schedule(results[0]));
-  return absl::OkStatus();
+  return dtypes;
 }
 
 void ElementwiseOp::DeclareArguments(absl::Span<const TenonElementwiseArgument> arguments) {

@@ -50,6 +50,9 @@ class ElementwiseOp {
   // What it computes in where its inputs' common type is `key`. Nothing if it does not take that.
   std::optional<DType> ComputeDType(DType key) const;
 
+  // What each of a body's first `count` arguments is converted to.
+  std::vector<DType> ArgumentDTypes(size_t count, DType compute) const;
+
   size_t ChooseBody(absl::Span<const Operand> inputs, absl::Span<const Attribute> attributes,
                     const void* geometry) const {
     return choose_ == nullptr ? 0 : choose_(inputs, attributes, geometry);
@@ -62,7 +65,6 @@ class ElementwiseOp {
   ElementwiseOp(const TenonElementwiseOp& definition, const BuiltInParts* built_in);
 
   absl::Status CheckArguments() const;
-  absl::Status Record(const Body& body, DType compute, Program* program) const;
   absl::Status DeclareGradient();
   void DeclareArguments(absl::Span<const TenonElementwiseArgument> arguments);
   std::string NamesOfPromoted() const;

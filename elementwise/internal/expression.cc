@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 
 #include "tenon/elementwise/internal/slots.h"
 
@@ -184,6 +185,16 @@ absl::StatusOr<Program> Expression::Schedule(int32_t result) {
                            " values at once");
   }
   return program;
+}
+
+absl::StatusOr<Program> RecordBody(const TenonBody& body, DType compute,
+                                   absl::Span<const DType> arguments) {
+  std::vector<int32_t> nodes(arguments.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  Expression expression(compute, arguments);
+  TENON_ASSIGN_OR_RETURN(const std::vector<int32_t> results, expression.Run(body, nodes));
+  if (results.size() == 1) return expression.Schedule(results[0]);
+  return InvalidArgument("it returns ", results.size(), " values, but must return one");
 }
 
 }  // namespace tenon::internal

@@ -63,4 +63,8 @@ class Expression : public TenonRecorder {
   std::vector<int32_t> results_;
 };
 
+// The program of a body that returns one value.
+absl::StatusOr<Program> RecordBody(const TenonBody& body, DType compute,
+                                   absl::Span<const DType> arguments);
+
 }  // namespace tenon::internal

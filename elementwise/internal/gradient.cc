@@ -36,12 +36,10 @@ absl::StatusOr<TenonBody> GradientOf(Function function) {
 }
 
 // The body's arguments, and then the output's gradient.
-Expression ExpressionFor(const ElementwiseOp& op, const Body& body, DType compute) {
-  std::vector<DType> dtypes(body.forward.arity + 1, compute);
-  for (size_t i = 0; i < body.forward.arity; ++i) {
-    if (op.roles()[i] == TENON_ELEMENTWISE_CONDITION) dtypes[i] = DType::kBool;
-  }
-  return {compute, dtypes};
+std::vector<DType> ArgumentsAndGrad(const ElementwiseOp& op, const Body& body, DType compute) {
+  std::vector<DType> dtypes = op.ArgumentDTypes(body.forward.arity, compute);
+  dtypes.push_back(compute);
+  return dtypes;
 }
 
 class Differentiation {
@@ -50,7 +48,7 @@ class Differentiation {
       : body_(body),
         input_count_(InputCount(op)),
         arguments_(body.forward.arity + 1),
-        expression_(ExpressionFor(op, body, compute)) {
+        expression_(compute, ArgumentsAndGrad(op, body, compute)) {
     std::iota(arguments_.begin(), arguments_.end(), 0);
     expression_.UseOpsOnly();
   }

@@ -90,7 +90,7 @@ TENON_INTERNAL_FORMULA Exponential<V> ExtendedExp(DoubleWord<V> x) {
 }
 
 template <typename V>
-TENON_INTERNAL_FORMULA V FloatingPow(V x, V y) {
+TENON_INTERNAL_FORMULA V GeneralPow(V x, V y) {
   const V base = Abs(x);
   const Factored<V> parts = FactorAny(base, V(0.70710678));
   const DoubleWord<V> log = ExtendedLog(parts);
@@ -106,6 +106,34 @@ TENON_INTERNAL_FORMULA V FloatingPow(V x, V y) {
   const auto is_complex = !is_whole && x < 0 && base < kInfinity<V>;
   const auto is_one = y == 0 || x == 1 || (base == 1 && IsInf(y));
   return Where(is_one, 1, Where(is_complex, kNaN<V>, power));
+}
+
+// Within an ulp: the square's rounding error is carried along.
+template <typename V>
+TENON_INTERNAL_FORMULA V Cube(V x) {
+  const DoubleWord<V> square = TwoProduct(x, x);
+  // Past this the cube overflows, and its correction might too, with the other sign.
+  constexpr double kHugeSquare = kIsFloat32<V> ? 0x1p90 : 0x1p690;
+  return Fma(square.high, x, Where(square.high < kHugeSquare, square.low * x, 0));
+}
+
+// As C has it, -0 gives +0 and -infinity gives +infinity.
+template <typename V>
+TENON_INTERNAL_FORMULA V HalfPower(V x) {
+  return Sqrt(Where(x == -kInfinity<V>, kInfinity<V>, x + 0));
+}
+
+// The exponents that models use have formulas of their own, however the exponent is given.
+template <typename V>
+TENON_INTERNAL_FORMULA V FloatingPow(V x, V y) {
+  constexpr int kAllButOneFractionBit = kIsFloat32<V> ? 10 : 13;
+  const bool may_be_common = MayBeAny((Bits(y) << kAllButOneFractionBit) == 0);
+  if (may_be_common && !MayBeAny(y != 3)) return Cube(x);
+  if (may_be_common && !MayBeAny(y != 2)) return x * x;
+  if (may_be_common && !MayBeAny(y != 0.5)) return HalfPower(x);
+  const V power = GeneralPow(x, y);
+  if (!may_be_common) return power;
+  return Where(y == 3, Cube(x), Where(y == 2, x * x, Where(y == 0.5, HalfPower(x), power)));
 }
 
 // Wraps. The exponent is not negative.

@@ -1,6 +1,7 @@
 // An elementwise body as tenon's own backends run it: calls of functions, for one compute type.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tenon/core/scalar.h"
@@ -32,12 +33,16 @@ struct Program {
     DType OperandDType(int i) const {
       return i == 0 && info().Is(FunctionInfo::kTakesCondition) ? DType::kBool : dtype;
     }
-    DType ResultDType() const { return info().Is(FunctionInfo::kGivesBool) ? DType::kBool : dtype; }
+    DType ResultDType() const {
+      return info().Is(FunctionInfo::kGivesBool) ? DType::kBool : converts_to.value_or(dtype);
+    }
 
     Function function;
     DType dtype;  // What it computes in, which is never a half type.
     std::array<Source, 3> operands;
     uint8_t temporary;  // Where its result goes.
+    // Makes it a cast, from any dtype. Only the programs that a graph joins for `cpu` have these.
+    std::optional<DType> converts_to = std::nullopt;
   };
 
   DType ResultDType() const { return steps.back().ResultDType(); }

@@ -57,6 +57,7 @@ void AddKernels(const ElementwiseOp& op, const ProgramBackend& backend,
                 std::vector<KernelFamily>& families) {
   KernelFamily family = backend.family;
   family.op = op.name();
+  family.exact = true;  // A program's steps are correctly rounded.
   for (const DType key : kAllDTypes) {
     const std::optional<DType> compute = op.ComputeDType(key);
     if (!compute ||
@@ -137,6 +138,18 @@ void DefineStatically(const TenonElementwiseOp& definition, const BuiltInParts* 
   const auto op = ElementwiseOp::Define(definition, built_in);
   if (op.ok()) return AddStatically({.ops = {*op}});
   KeepFault(definition.name, InvalidArgument(definition.name, ": ", op.status().message()));
+}
+
+const ProgramBackend* FindProgramBackend(const Kernel& kernel) {
+  const std::scoped_lock lock(Mutex());
+  for (const ProgramBackend& backend : TheRegistry().backends) {
+    const SourceLocation& made_at = backend.family.location;
+    if (backend.family.backend == kernel.backend && made_at.file == kernel.location.file &&
+        made_at.line == kernel.location.line) {
+      return &backend;
+    }
+  }
+  return nullptr;
 }
 
 const ElementwiseOp* FindElementwiseOp(const Op& op) {

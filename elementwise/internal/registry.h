@@ -64,6 +64,9 @@ struct StaticProgramBackend {
   }
 };
 
+// What runs `kernel`, if that is one of the kernels made here. It lasts as long as the process.
+const ProgramBackend* FindProgramBackend(const Kernel& kernel);
+
 // It lasts as long as the process. Null for an op that was declared in another way.
 const ElementwiseOp* FindElementwiseOp(const Op& op);
 

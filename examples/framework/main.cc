@@ -1,4 +1,4 @@
-// A small framework on tenon: how much local contrast does an image have?
+// A small convolutional network on tenon: are an image's stripes upright or level?
 #include <iostream>
 
 #include "executor.h"
@@ -7,26 +7,29 @@ namespace framework {
 namespace {
 
 absl::Status Run() {
-  const std::vector<Node> graph{
-      {"max_pool2d", {Value{0}}, {{"kernel_size", 2}}},
-      {"avg_pool2d", {Value{0}}, {{"kernel_size", 2}}},
-      {"subtract", {Value{1}, Value{2}}},
-      {"multiply", {Value{3}, 4}},
-      {"histogram", {Value{4}}, {{"bins", 4}, {"min", 0}, {"max", 4}}},
+  std::vector<float> edges{1, -1, 1, -1, 1, 1, -1, -1};
+  std::vector<float> scores{1, -1, -1, 1};
+  const std::vector<Node> network{
+      {"conv2d", {Value{0}, Array{{2, 1, 2, 2}, tenon::DType::kFloat32, edges.data()}}},
+      {"relu", {Value{1}}},
+      {"max_pool2d", {Value{2}}, {{"kernel_size", 2}}},
+      {"mean", {Value{3}}, {{"axes", {2, 3}}}},
+      {"matmul", {Value{4}, Array{{2, 2}, tenon::DType::kFloat32, scores.data()}}},
+      {"softmax", {Value{5}}},
   };
   std::vector<float> pixels(size_t{64} * 64);
   Arena arena(1 << 20);
   Workers workers(2);
   TENON_ASSIGN_OR_RETURN(
       Executor executor,
-      Executor::Plan(graph, {{1, 64, 64}, tenon::DType::kFloat32, pixels.data()}, arena, workers));
-  std::cout << "planned " << executor.planned_bytes() << " bytes\n";
+      Executor::Plan(network, {{1, 1, 64, 64}, tenon::DType::kFloat32, pixels.data()}, arena,
+                     workers));
 
-  for (const size_t period : {1, 2}) {
-    for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = static_cast<float>(i % period);
+  for (const size_t period : {1, 64}) {
+    for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = static_cast<float>(i / period % 2);
     TENON_RETURN_IF_ERROR(executor.Run());
-    const auto* counts = static_cast<const int64_t*>(executor.output().data);
-    std::cout << counts[0] << ' ' << counts[1] << ' ' << counts[2] << ' ' << counts[3] << '\n';
+    const auto* chances = executor.output().data<float>();
+    std::cout << "upright " << chances[0] << ", level " << chances[1] << '\n';
   }
   return absl::OkStatus();
 }

@@ -1,9 +1,7 @@
 // Argument checks that several ops share.
 #pragma once
 
-#include <algorithm>
-
-#include "tenon/core/tensor_meta.h"
+#include "tenon/core/internal/shapes.h"
 
 namespace tenon::internal {
 
@@ -17,18 +15,13 @@ inline absl::Status CheckFloating(std::string_view name, const TensorMeta& tenso
   return InvalidArgument(name, " is ", tensor.dtype, ", but must have a floating dtype");
 }
 
-// Whether two shapes are equal wherever both are known.
-inline bool MayMatch(IntSpan a, IntSpan b) {
-  return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return x == y || x < 0 || y < 0; });
-}
-
-// The axis, counted from the front.
-inline absl::StatusOr<int> ResolveAxis(std::string_view name, const TensorMeta& tensor,
-                                       int64_t axis) {
-  const int rank = tensor.rank();
-  if (rank == 0) return InvalidArgument(name, " has rank 0, but must have an axis");
-  if (axis >= -rank && axis < rank) return static_cast<int>(axis < 0 ? axis + rank : axis);
-  return InvalidArgument("axis is ", axis, ", but must be from ", -rank, " to ", rank - 1);
+inline absl::Status CheckSpatialRank(std::string_view name, const TensorMeta& tensor,
+                                     int spatial_rank) {
+  const int leading = tensor.rank() - spatial_rank;
+  if (leading == 1 || leading == 2) return absl::OkStatus();
+  const std::string_view spatial = std::array{"L", "H, W", "D, H, W"}[spatial_rank - 1];
+  return InvalidArgument(name, " has shape ", ToString(tensor.shape), ", but must be (N, C, ",
+                         spatial, ") or (C, ", spatial, ")");
 }
 
 // Broadcasts `size` with `other`, if they can be. An unknown size must turn out to be 1 or the
@@ -36,6 +29,23 @@ inline absl::StatusOr<int> ResolveAxis(std::string_view name, const TensorMeta& 
 inline bool BroadcastSize(int64_t other, int64_t& size) {
   if (size == 1 || (size == kUnknownDim && other != 1)) size = other;
   return other == size || other == 1 || other == kUnknownDim;
+}
+
+// Broadcasts `shape` with `other`, if they can be.
+inline bool BroadcastShape(IntSpan other, Dims& shape) {
+  if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
+  const size_t lead = shape.size() - other.size();
+  for (size_t i = 0; i < other.size(); ++i) {
+    if (!BroadcastSize(other[i], shape[lead + i])) return false;
+  }
+  return true;
+}
+
+inline absl::Status CheckSameDType(std::string_view name, const TensorMeta& tensor,
+                                   std::string_view model_name, const TensorMeta& model) {
+  if (tensor.dtype == model.dtype) return absl::OkStatus();
+  return InvalidArgument(name, " is ", tensor.dtype, ", but must be ", model.dtype, ", as ",
+                         model_name, " is");
 }
 
 // Names the inputs that have no common type.

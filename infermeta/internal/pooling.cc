@@ -5,14 +5,6 @@
 namespace tenon::internal {
 namespace {
 
-absl::Status CheckRank(std::string_view name, const TensorMeta& tensor, int spatial_rank) {
-  const int leading = tensor.rank() - spatial_rank;
-  if (leading == 1 || leading == 2) return absl::OkStatus();
-  const std::string_view spatial = std::array{"L", "H, W", "D, H, W"}[spatial_rank - 1];
-  return InvalidArgument(name, " has shape ", ToString(tensor.shape), ", but must be (N, C, ",
-                         spatial, ") or (C, ", spatial, ")");
-}
-
 absl::Status CheckLikePooled(std::string_view name, const TensorMeta& tensor, DType dtype,
                              IntSpan shape) {
   if (tensor.dtype == dtype && MayMatch(tensor.shape, shape)) return absl::OkStatus();
@@ -25,7 +17,7 @@ absl::Status CheckLikePooled(std::string_view name, const TensorMeta& tensor, DT
 absl::Status InferPool(InferContext& ctx, int spatial_rank, const TensorMeta& x,
                        const PoolRequest& request, PoolWindow* window, TensorMeta* values) {
   if (request.averages) TENON_RETURN_IF_ERROR(CheckFloating("x", x));
-  TENON_RETURN_IF_ERROR(CheckRank("x", x, spatial_rank));
+  TENON_RETURN_IF_ERROR(CheckSpatialRank("x", x, spatial_rank));
   if (request.divisor_override == 0) {
     return InvalidArgument("divisor_override is 0, but must be another integer, or left out");
   }
@@ -65,7 +57,7 @@ absl::Status InferPoolBackward(InferContext& ctx, int spatial_rank, const Tensor
 absl::Status InferAdaptiveBackward(InferContext& ctx, int spatial_rank, const TensorMeta& grad,
                                    const TensorMeta& x, const TensorMeta* indices,
                                    PoolWindow* window, TensorMeta* grad_x) {
-  TENON_RETURN_IF_ERROR(CheckRank("grad", grad, spatial_rank));
+  TENON_RETURN_IF_ERROR(CheckSpatialRank("grad", grad, spatial_rank));
   const PoolRequest request{
       AdaptiveRequest{IntSpan(grad.shape).last(spatial_rank), /*is_from_gradient=*/true}};
   return InferPoolBackward(ctx, spatial_rank, grad, x, indices, request, window, grad_x);

@@ -97,16 +97,17 @@ std::string ListOf(absl::Span<const WindowAxis> axes, Field field) {
   return ToString(values);
 }
 
-absl::Status CheckWindows(absl::Span<const WindowAxis> axes) {
+absl::Status CheckWindows(absl::Span<const WindowAxis> axes, bool reads_padding) {
   for (const WindowAxis& axis : axes) {
     if (axis.input == kUnknownDim) continue;
     if (axis.output < 1) {
       const bool dilated = std::ranges::max(axes, {}, &WindowAxis::dilation).dilation > 1;
-      return InvalidArgument("no window fits: kernel_size is ", ListOf(axes, &WindowAxis::kernel),
+      return InvalidArgument("no window fits: ", reads_padding ? "weight's kernel" : "kernel_size",
+                             " is ", ListOf(axes, &WindowAxis::kernel),
                              dilated ? ", dilated to " + ListOf(axes, &WindowAxis::extent) : "",
                              ", but the padded input is only ", ListOf(axes, PaddedSize));
     }
-    if (!EveryWindowHoldsInput(axis)) {
+    if (!reads_padding && !EveryWindowHoldsInput(axis)) {
       return InvalidArgument(
           "a window would hold only padding, but each must hold an input element: the input is ",
           ListOf(axes, &WindowAxis::input), ", kernel_size ", ListOf(axes, &WindowAxis::kernel),
@@ -164,7 +165,7 @@ absl::Status ResolveAxes(IntSpan sizes, const WindowRequest& request, absl::Span
     if (axis.output == 1) axis.stride = 1;
     if (axis.kernel == 1) axis.dilation = 1;
   }
-  return CheckWindows(axes);
+  return CheckWindows(axes, request.reads_padding);
 }
 
 absl::Status ResolveAxes(IntSpan sizes, const AdaptiveRequest& request,

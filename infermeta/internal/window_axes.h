@@ -11,6 +11,11 @@ namespace tenon::internal {
 inline constexpr std::array<std::string_view, 4> kAutoPadNames{"explicit", "valid", "same_upper",
                                                                "same_lower"};
 
+inline std::string_view NameOf(AutoPad mode) {
+  const auto index = static_cast<size_t>(mode);
+  return index < kAutoPadNames.size() ? kAutoPadNames[index] : "unknown";
+}
+
 struct WindowRequest {
   IntSpan kernel_size;
   IntSpan stride;
@@ -18,6 +23,8 @@ struct WindowRequest {
   IntSpan dilation;
   bool ceil_mode;
   std::string_view auto_pad;
+  // A convolution reads padding as zeros, so its windows need hold nothing else.
+  bool reads_padding = false;
 };
 
 struct AdaptiveRequest {

@@ -20,20 +20,41 @@ int SliceWorkers(const CpuContext& ctx, const Tensor& x, int64_t slices) {
   return plenty || too_small_to_share ? static_cast<int>(std::min<int64_t>(workers, slices)) : 1;
 }
 
+// Exact weights are summed in row-major order, so by one thread and from a contiguous x.
+bool SumsInOrder(const CpuContext& ctx, bool weighted) {
+  return weighted && ctx.device_context().exact();
+}
+
+// How many slices are the interleaved bytes of an image's pixels, and so are counted in one pass.
+int InterleavedChannels(const Tensor& x, const Tensor& counts) {
+  const int dim = counts.rank() - 2;
+  if (dim < 0 || SizeOf(x.dtype()) != 1 || x.strides()[dim] != 1) return 1;
+  const int64_t channels = x.shape()[dim];
+  for (int i = dim + 1; i < x.rank(); ++i) {
+    if (x.shape()[i] != 1 && std::abs(x.strides()[i]) < channels) return 1;
+  }
+  const int64_t slice_size = x.numel() / (counts.numel() / counts.shape().back());
+  return channels <= 4 && CountingPlan::CountsPatterns(x.dtype(), slice_size) ? channels : 1;
+}
+
 struct Schedule {
   Schedule(const CpuContext& ctx, const Tensor& x, bool weighted, bool even_bins,
            const Tensor& counts)
-      : bins(counts.shape().back()),
-        slices(counts.numel() / bins),
+      : channels(even_bins && !weighted ? InterleavedChannels(x, counts) : 1),
+        bins(counts.shape().back()),
+        slices(counts.numel() / bins / channels),
         slice_size(x.numel() / slices),
         slice_workers(SliceWorkers(ctx, x, slices)),
-        counting(x.dtype(), slice_size, bins, weighted, even_bins,
-                 slice_workers > 1 ? 1 : ctx.WorkersFor(slice_size, kValuesPerWorker)) {}
+        counting(x.dtype(), slice_size, channels, bins, weighted, even_bins,
+                 slice_workers > 1 || SumsInOrder(ctx, weighted)
+                     ? 1
+                     : ctx.WorkersFor(slice_size, kValuesPerWorker)) {}
 
   size_t scratch_bytes() const { return slice_workers * counting.bytes(); }
 
+  int channels;
   int64_t bins;
-  int64_t slices;
+  int64_t slices;  // Of `channels` histograms each.
   int64_t slice_size;
   int slice_workers;
   CountingPlan counting;
@@ -67,12 +88,20 @@ absl::Status CountSlices(const CpuContext& ctx, const Counted& counted, bool eve
     }
     const Schedule schedule(ctx, counted.x, counted.weight != nullptr, even_bins, *counts);
     TENON_ASSIGN_OR_RETURN(std::byte * scratch, ctx.Scratch<std::byte>(schedule.scratch_bytes()));
-    const SliceReader reader(counted.x, counted.weight, counted.batch_dims);
+    Tensor x = counted.x;
+    if (SumsInOrder(ctx, counted.weight != nullptr) && x.layout() != kContiguous) {
+      TENON_ASSIGN_OR_RETURN(x, ctx.device_context().ScratchTensor(x.shape(), x.dtype()));
+      TENON_RETURN_IF_ERROR(ctx.device_context().Copy(counted.x, &x));
+    }
+    const SliceReader reader(x, counted.weight,
+                             counted.batch_dims - (schedule.channels > 1 ? 1 : 0),
+                             schedule.counting.block());
+    const int64_t row_size = schedule.channels * schedule.bins;
     ctx.ParallelFor(schedule.slice_workers, schedule.slices,
                     [&](int worker, int64_t begin, int64_t end) {
                       for (int64_t slice = begin; slice < end; ++slice) {
-                        Total* row = totals + slice * schedule.bins;
-                        std::fill_n(row, schedule.bins, 0);
+                        Total* row = totals + slice * row_size;
+                        std::fill_n(row, row_size, 0);
                         count(schedule.counting, reader, slice,
                               scratch + worker * schedule.counting.bytes(), row);
                       }
@@ -87,8 +116,10 @@ absl::Status CountInEvenBins(const CpuContext& ctx, const Counted& counted,
                              const HistogramRequest& request, Tensor* counts) {
   const auto count = [&](const CountingPlan& plan, const SliceReader& reader, int64_t slice,
                          std::byte* scratch, auto* row) {
-    const BinRule rule = CountSlice(ctx, plan, reader, slice, request, scratch, row);
-    if (counted.density) ToDensity(rule, rule.bins(), row);
+    CountSlice(ctx, plan, reader, slice, request, scratch, row,
+               [&](const BinRule& rule, int channel) {
+                 if (counted.density) ToDensity(rule, rule.bins(), row + channel * rule.bins());
+               });
   };
   return CountSlices(ctx, counted, /*even_bins=*/true, counts, count);
 }
@@ -169,8 +200,11 @@ absl::Status CountByEdges(const CpuContext& ctx, const Counted& counted, const T
       if (!list.IsOrderedAt(i)) return UnorderedEdgesError(i, lists == 1 ? -1 : slice);
     }
   }
+  std::optional<EdgeGuide<C>> guide;
+  if (lists == 1 && counted.x.numel() > bins + EdgeGuide<C>::kCells) guide.emplace(list_of(0));
   const auto search = [&](int64_t slice, const void* values, int64_t count, int32_t* slots) {
-    SearchEdges(list_of(slice), static_cast<const C*>(values), count, slots);
+    SearchEdges(list_of(slice), guide ? &*guide : nullptr, static_cast<const C*>(values), count,
+                slots);
   };
   const auto density = [&](int64_t slice, double* row) { ToDensity(list_of(slice), bins, row); };
   return CountInListedBins(ctx, counted, {kDTypeOf<C>, search, density}, counts);
@@ -214,14 +248,18 @@ absl::Status BincountKernel(const CpuContext& ctx, const Tensor& x, const Tensor
 
 TENON_REGISTER_KERNEL(histogram_by_edges, kCpu, kAnyLayout, HistogramByEdgesKernel, TENON_ALL_TYPES)
     .Revision(kHistogramRevision)
+    .Exact()
     .Scratch(HistogramByEdgesScratch);
 TENON_REGISTER_KERNEL(bincount, kCpu, kAnyLayout, BincountKernel, bool, TENON_INTEGER_TYPES)
-    .Revision(kHistogramRevision);
+    .Revision(kHistogramRevision)
+    .Exact();
 TENON_REGISTER_KERNEL(histogram, kCpu, kAnyLayout, HistogramKernel, TENON_ALL_TYPES)
     .Revision(kHistogramRevision)
+    .Exact()
     .Scratch(HistogramScratch);
 TENON_REGISTER_KERNEL(histogram_edges, kCpu, kAnyLayout, HistogramEdgesKernel, TENON_ALL_TYPES)
-    .Revision(kHistogramRevision);
+    .Revision(kHistogramRevision)
+    .Exact();
 
 }  // namespace
 }  // namespace tenon::internal

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <functional>
 
 #include "tenon/core/kernel_registration.h"
 #include "tenon/kernels/cpu/internal/pooling/gradient_scatter.h"
@@ -18,6 +19,7 @@ class Scatter {
       : count_(window.batch * window.channels * window.output_plane()),
         plan_(window, dtype, channels_last, whole_planes),
         runner_(ctx, plan_, window.batch * window.channels * window.input_plane() * SizeOf(dtype)) {
+    plan_.reorders &= !ctx.device_context().exact();
   }
 
   size_t scratch_bytes() const { return runner_.scratch_bytes(); }
@@ -109,10 +111,23 @@ class Rediscovery {
   int64_t images_;
 };
 
+// The quickest way without indices, where it can be done.
+std::optional<PoolPlan> Gathering(const PoolWindow& window, const Tensor& grad, const Tensor& x) {
+  if (!EitherIsChannelsLast(x, grad)) return std::nullopt;
+  const PoolPlan plan = PoolPlan::For({window, x.dtype(), true, Reduction::kSpread});
+  return plan.gathers() ? std::optional(plan) : std::nullopt;
+}
+
 absl::Status MaxPoolBackward(const CpuContext& ctx, const Tensor& grad, const Tensor& x,
                              const Tensor* indices, const PoolWindow& window, Tensor* grad_x) {
   const bool channels_last = EitherIsChannelsLast(x, grad);
   if (indices == nullptr) {
+    if (const auto plan = Gathering(window, grad, x)) {
+      const PoolData data{grad_x->mutable_data(), const_cast<void*>(grad.data()), nullptr,
+                          x.data()};
+      return TileRunner(ctx, *plan, BytesOf(x))
+          .Run(std::bind_front(&PoolPlan::RunTiles, &*plan, data));
+    }
     const Rediscovery rediscovery(ctx, window, x.dtype(), channels_last);
     TENON_ASSIGN_OR_RETURN(std::byte * scratch,
                            ctx.Scratch<std::byte>(rediscovery.scratch_bytes()));
@@ -141,6 +156,8 @@ struct MaxBackward {
   static size_t Scratch(const CpuContext& ctx, const Tensor& grad, const Tensor& x,
                         const Tensor* indices, const PoolWindow& window, Tensor* /*grad_x*/) {
     const bool channels_last = EitherIsChannelsLast(x, grad);
+    if (const auto plan = indices == nullptr ? Gathering(window, grad, x) : std::nullopt)
+      return ScratchFootprint(TileRunner(ctx, *plan, BytesOf(x)).scratch_bytes());
     return ScratchFootprint(
         indices != nullptr ? Scatter(ctx, window, x.dtype(), channels_last).scratch_bytes()
                            : Rediscovery(ctx, window, x.dtype(), channels_last).scratch_bytes());
@@ -151,6 +168,7 @@ struct MaxBackward {
                                   const Tensor* indices, const PoolWindow& window,
                                   Tensor* /*grad_x*/) {
     if (indices != nullptr) return "scatter";
+    if (const auto plan = Gathering(window, grad, x)) return plan->variant();
     return Rediscovery(ctx, window, x.dtype(), EitherIsChannelsLast(x, grad)).variant();
   }
 };

@@ -17,8 +17,8 @@ absl::Status CastKernel(const CpuContext& ctx, const Tensor& x, DType /*dtype*/,
   return CopyKernel<T>(ctx, x, out);
 }
 
-TENON_REGISTER_KERNEL(cast, kCpu, kAnyLayout, CastKernel, TENON_ALL_TYPES);
-TENON_REGISTER_KERNEL(copy, kCpu, kAnyLayout, CopyKernel, TENON_ALL_TYPES);
+TENON_REGISTER_KERNEL(cast, kCpu, kAnyLayout, CastKernel, TENON_ALL_TYPES).Exact();
+TENON_REGISTER_KERNEL(copy, kCpu, kAnyLayout, CopyKernel, TENON_ALL_TYPES).Exact();
 
 }  // namespace
 }  // namespace tenon::internal

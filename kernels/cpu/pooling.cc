@@ -2,6 +2,7 @@
 // dtype, and its plan finds those.
 #include "tenon/core/kernel_registration.h"
 #include "tenon/kernels/cpu/internal/pooling/bools.h"
+#include "tenon/kernels/cpu/internal/pooling/exact_pooling.h"
 #include "tenon/kernels/cpu/internal/pooling/tile_runner.h"
 #include "tenon/kernels/cpu/internal/pooling/variants.h"
 #include "tenon/kernels/functors/pooling_ops.h"
@@ -22,20 +23,34 @@ class Pooling {
         plan_(PoolPlan::For(job_)),
         runner_(ctx, plan_, std::max(BytesOf(unpooled), BytesOf(pooled))) {}
 
-  std::string_view variant() const { return plan_.variant(); }
-  size_t scratch_bytes() const { return ScratchFootprint(runner_.scratch_bytes()); }
+  std::string_view variant() const { return sums_in_order() ? "in_order" : plan_.variant(); }
+
+  size_t scratch_bytes() const {
+    if (!sums_in_order()) return ScratchFootprint(runner_.scratch_bytes());
+    return spreads() ? SpreadInOrderScratch(ctx_, job_.window, unpooled_)
+                     : AverageInOrderScratch(ctx_, unpooled_, job_.window, pooled_);
+  }
 
   absl::Status Run() const {
+    if (sums_in_order()) {
+      return spreads() ? SpreadInOrder(ctx_, pooled_, job_.window, unpooled_)
+                       : AverageInOrder(ctx_, unpooled_, job_.window, pooled_);
+    }
     const PoolData data{const_cast<void*>(unpooled_.data()), const_cast<void*>(pooled_.data()),
                         indices_ != nullptr ? indices_->mutable_data<int64_t>() : nullptr};
     TENON_RETURN_IF_ERROR(runner_.Run([&](std::byte* scratch, int64_t begin, int64_t end) {
       plan_.RunTiles(data, scratch, begin, end);
     }));
     if (pools_bools()) NormalizeBools(ctx_, job_, data);
+    if (ctx_.device_context().exact()) SettleZeros(ctx_, unpooled_, job_.window, pooled_);
     return absl::OkStatus();
   }
 
  private:
+  bool spreads() const { return job_.reduction == Reduction::kSpread; }
+  bool sums_in_order() const {
+    return ctx_.device_context().exact() && job_.reduction != Reduction::kMax;
+  }
   bool pools_bools() const { return pooled_.dtype() == DType::kBool; }
 
   const CpuContext& ctx_;

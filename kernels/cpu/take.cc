@@ -20,11 +20,17 @@ struct Gather {
       std::byte* to = out + start(0) * int64_t{kBytes};
       const Index* index = static_cast<const Index*>(indices) + start(1);
       const int64_t first = start(2);
-      for (int64_t i = 0; i < tile.columns; ++i) {
+      // One index names a whole dense run, as it does in an embedding table.
+      const int64_t run = index_step == 0 && x_step == 1 && out_step == 1 ? tile.columns : 1;
+      for (int64_t i = 0; i < tile.columns; i += run) {
         const int64_t at = PositionOfIndex(index[i * index_step], length);
         if (at < 0) return IndexOutsideAxisError(index[i * index_step], length);
         const int64_t offset = first + i * x_step + at * stride;
-        std::memcpy(to + i * out_step * int64_t{kBytes}, x + offset * int64_t{kBytes}, kBytes);
+        if (run > 1) {
+          std::memcpy(to, x + offset * int64_t{kBytes}, run * kBytes);
+        } else {
+          std::memcpy(to + i * out_step * int64_t{kBytes}, x + offset * int64_t{kBytes}, kBytes);
+        }
       }
     }
     return absl::OkStatus();
@@ -78,7 +84,8 @@ absl::Status TakeAlongAxisKernel(const CpuContext& ctx, const Tensor& x, const T
 }
 
 TENON_REGISTER_KERNEL(tenon::take_along_axis, kCpu, kAnyLayout, TakeAlongAxisKernel,
-                      TENON_ALL_TYPES);
+                      TENON_ALL_TYPES)
+    .Exact();
 
 }  // namespace
 }  // namespace tenon::internal

@@ -47,9 +47,22 @@ struct VectorDomain {
 
   TENON_INTERNAL_STEP V Add(V x, V y) { return hn::Add(x, y); }
   TENON_INTERNAL_STEP V Subtract(V x, V y) { return hn::Sub(x, y); }
-  TENON_INTERNAL_STEP V Multiply(V x, V y) { return hn::Mul(x, y); }
   TENON_INTERNAL_STEP V Sqrt(V x) { return hn::Sqrt(x); }
   TENON_INTERNAL_STEP V Fmod(V x, V y) { return EachLane<ScalarDomain::Fmod<hn::TFromV<V>>>(x, y); }
+
+  TENON_INTERNAL_STEP V Multiply(V x, V y) {
+    if constexpr (HWY_ARCH_X86 && sizeof(hn::TFromV<V>) == 1) {
+      // x86 multiplies pairs of bytes. Highway would widen and narrow them, across lanes.
+      const hn::ScalableTag<uint16_t> d;
+      const auto a = hn::BitCast(d, x);
+      const auto b = hn::BitCast(d, y);
+      const auto low = hn::Set(d, 0xFF);
+      const auto odd = hn::Mul(hn::ShiftRight<8>(a), hn::AndNot(low, b));
+      return hn::BitCast(hn::DFromV<V>(), hn::OrAnd(odd, hn::Mul(a, b), low));
+    } else {
+      return hn::Mul(x, y);
+    }
+  }
 
   TENON_INTERNAL_STEP V Divide(V x, V y) {
     if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {

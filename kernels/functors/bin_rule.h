@@ -191,7 +191,8 @@ class BinRule {
 
   TENON_HOST_DEVICE int64_t WholeBinOf(Wide offset) const {
     if (offset < 0 || offset > whole_span_) return bins();
-    return std::min(static_cast<int64_t>(offset * bins() / whole_span_), bins() - 1);
+    const Wide bin = whole_span_ == bins() ? offset : offset * bins() / whole_span_;
+    return std::min(static_cast<int64_t>(bin), bins() - 1);
   }
 
   Kind kind_;

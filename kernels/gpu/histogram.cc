@@ -93,6 +93,11 @@ class Steps {
   Slices slices_;
 };
 
+absl::Status CheckCanBeExact(const GpuContext& ctx, const Tensor* weight) {
+  if (weight == nullptr || !ctx.device_context().exact()) return absl::OkStatus();
+  return Decline("a device sums weights in no fixed order, so they cannot be exact");
+}
+
 size_t RangeScratch(const Tensor& x, const Scalar& min, const Scalar& max, int64_t batch_dims) {
   const int64_t slices = min == max ? SliceCount(x, batch_dims) : 0;
   return ScratchFootprint(slices * sizeof(RangeKeys)) + ScratchFootprint(slices * sizeof(BinRule));
@@ -100,6 +105,7 @@ size_t RangeScratch(const Tensor& x, const Scalar& min, const Scalar& max, int64
 
 absl::Status Histogram(const GpuContext& ctx, const Tensor& x, const Tensor* weight, int64_t bins,
                        Scalar min, Scalar max, bool density, int64_t batch_dims, Tensor* counts) {
+  TENON_RETURN_IF_ERROR(CheckCanBeExact(ctx, weight));
   TENON_ASSIGN_OR_RETURN(const Steps steps, Steps::For(ctx, x, batch_dims));
   TENON_ASSIGN_OR_RETURN(const Binning binning, steps.EvenBins({bins, min, max}));
   return steps.Count(weight, binning, density, counts);
@@ -127,6 +133,7 @@ size_t EdgesScratch(const GpuContext& /*ctx*/, const Tensor& x, int64_t /*bins*/
 absl::Status ByEdges(const GpuContext& ctx, const Tensor& x, const Tensor& edges,
                      const Tensor* weight, bool density, int64_t batch_dims,
                      const EdgeComparison& comparison, Tensor* counts) {
+  TENON_RETURN_IF_ERROR(CheckCanBeExact(ctx, weight));
   const DeviceContext& device = ctx.device_context();
   TENON_ASSIGN_OR_RETURN(const Steps steps, Steps::For(ctx, x, batch_dims));
   const DType dtype = BinnedAs(comparison.dtype);
@@ -160,6 +167,7 @@ absl::StatusOr<int64_t> FindLength(const GpuContext& ctx, const Steps& steps, DT
 
 absl::Status Bincount(const GpuContext& ctx, const Tensor& x, const Tensor* weight,
                       int64_t minlength, Tensor* counts) {
+  TENON_RETURN_IF_ERROR(CheckCanBeExact(ctx, weight));
   TENON_ASSIGN_OR_RETURN(const Steps steps, Steps::For(ctx, x, 0));
   int64_t length = minlength;
   if (x.numel() != 0) {

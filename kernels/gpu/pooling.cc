@@ -34,10 +34,21 @@ int64_t RowMaximaCount(const PoolWindow& window) {
   return window.batch * window.channels * depth.input * height.input * width.output;
 }
 
+// Of two zeros the first must then win, as it does where indices are kept.
+bool SettlesZeros(const GpuContext& ctx, const Tensor& x) {
+  return ctx.device_context().exact() && IsFloating(x.dtype());
+}
+
 absl::Status MaxPool(const GpuContext& ctx, const Tensor& x, const PoolWindow& window,
                      Tensor* values) {
   TENON_ASSIGN_OR_RETURN(PoolCall call, CallOf(ctx, window, x, *values));
+  if (SettlesZeros(ctx, x)) {
+    TENON_ASSIGN_OR_RETURN(int64_t* winners, ctx.Scratch<int64_t>(values->numel()));
+    return Launched(LaunchMaxPool(call, x.data(), values->mutable_data(), winners));
+  }
   const void* source = x.data();
+  if (SuitsSlidingMax(call, source, values->data()))
+    return Launched(LaunchSlidingMax(call, source, values->mutable_data()));
   if (const int64_t count = RowMaximaCount(window); count != 0) {
     const auto unpooled = [](int64_t size) { return WindowAxis{size, size}; };
     const auto& [depth, height, width] = window.axes;
@@ -50,8 +61,9 @@ absl::Status MaxPool(const GpuContext& ctx, const Tensor& x, const PoolWindow& w
   return Launched(LaunchMaxPool(call, source, values->mutable_data(), nullptr));
 }
 
-size_t MaxPoolScratch(const GpuContext& /*ctx*/, const Tensor& x, const PoolWindow& window,
-                      Tensor* /*values*/) {
+size_t MaxPoolScratch(const GpuContext& ctx, const Tensor& x, const PoolWindow& window,
+                      Tensor* values) {
+  if (SettlesZeros(ctx, x)) return ScratchFootprint(values->numel() * sizeof(int64_t));
   return ScratchFootprint(RowMaximaCount(window) * SizeOf(x.dtype()));
 }
 
@@ -119,7 +131,9 @@ TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, max_pool, , MaxPool, .Scratch(MaxPool
 TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, max_pool, _with_indices, MaxPoolWithIndices, ,
                           TENON_ALL_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_GPU_MAX_BACKWARD, max_pool, _backward, TENON_FLOATING_TYPES);
-TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, avg_pool, , AveragePool, , TENON_FLOATING_TYPES);
+// An exact average is left to the composite, which sums in the fixed order.
+TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, avg_pool, , AveragePool, .Exact(false),
+                          TENON_FLOATING_TYPES);
 TENON_FOR_EACH_POOLING_OP(TENON_GPU_DENSE, avg_pool, _backward, AveragePoolBackward, ,
                           TENON_FLOATING_TYPES);
 

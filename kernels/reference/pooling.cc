@@ -5,6 +5,7 @@
 #include "tenon/infermeta/pool_window.h"
 #include "tenon/kernels/functors/bad_data.h"
 #include "tenon/kernels/functors/pooling_ops.h"
+#include "tenon/kernels/functors/summation.h"
 #include "tenon/kernels/reference/internal/elements.h"
 #include "tenon/kernels/reference/internal/registration.h"
 
@@ -89,11 +90,9 @@ absl::Status AvgPoolKernel(const CpuContext& /*ctx*/, const Tensor& x, const Poo
   using C = ComputeType<T>;
   for (int64_t i = 0; i < values->numel(); ++i) {
     const Window window(pool, i);
-    // NOLINTBEGIN(google-runtime-float): a long sum in C would drift, and an oracle must not.
-    long double sum = 0;
-    window.ForEachTap([&](int64_t tap) { sum += Read<C>(x, window.plane_start() + tap); });
-    Write(values, i, static_cast<C>(sum / window.divisor()));
-    // NOLINTEND(google-runtime-float)
+    OrderedSum<C> sum;
+    window.ForEachTap([&](int64_t tap) { sum.Add(Read<C>(x, window.plane_start() + tap)); });
+    Write(values, i, sum.Take() / static_cast<C>(window.divisor()));
   }
   return absl::OkStatus();
 }

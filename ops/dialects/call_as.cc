@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "tenon/core/internal/float_mode.h"
 #include "tenon/core/internal/guard.h"
 #include "tenon/ops/dialects/internal/registry.h"
 #include "tenon/ops/dialects/internal/rewording.h"
-#include "tenon/ops/dialects/mapping.h"
+#include "tenon/ops/dialects/internal/steps.h"
 
 namespace tenon {
 namespace internal {
@@ -50,21 +51,14 @@ absl::StatusOr<Attribute> ValueOf(std::string_view name, const Operand& input,
                                   const CallOptions& options) {
   if (input.is_scalar()) return input.scalar();
   const Tensor& given = *input.tensor();
-  if (given.rank() > 1 || (given.numel() != 1 && !IsInteger(given.dtype())) ||
-      given.numel() > int64_t{2} * kMaxRank) {
-    return InvalidArgument(name, " is ", input,
-                           ", but must be one number or a short list of integers");
+  if (given.rank() > 1 || (given.numel() != 1 && !IsInteger(given.dtype()))) {
+    return InvalidArgument(name, " is ", input, ", but must be one number or a list of integers");
   }
-  TENON_ASSIGN_OR_RETURN(const Tensor on_host, given.To(Device(), options));
-  return VisitDType(on_host.dtype(), [&]<typename T>() -> Attribute {
-    const T* values = on_host.data<T>();
-    if (on_host.numel() == 1) return Scalar(static_cast<ComputeType<T>>(values[0]));
-    Dims list;
-    for (int64_t i = 0; i < on_host.numel(); ++i) {
-      list.push_back(Convert<int64_t>(values[i * on_host.strides()[0]]));
-    }
-    return IntList(list);
-  });
+  TENON_ASSIGN_OR_RETURN(const std::vector<Scalar> numbers, NumbersIn(given, options));
+  if (numbers.size() == 1) return numbers[0];
+  Dims list;
+  for (const Scalar& number : numbers) list.push_back(number.To<int64_t>());
+  return IntList(list);
 }
 
 }  // namespace
@@ -77,18 +71,33 @@ class MappingRunner {
 
   absl::Status Bind(absl::Span<const Operand> inputs, absl::Span<const NamedAttribute> attributes,
                     std::optional<int> num_outputs) {
+    TENON_RETURN_IF_ERROR(BindGiven(inputs, attributes));
+    for (size_t i = 0; i < call_.inputs_.size(); ++i) {
+      TENON_RETURN_IF_ERROR(CheckInput(*spec_.InputAt(i), spec_.InputName(i), call_.inputs_[i]));
+    }
+    TENON_RETURN_IF_ERROR(TakeAttributesFromInputs());
+    TENON_RETURN_IF_ERROR(FillInDefaults());
+    return CountOutputs(num_outputs);
+  }
+
+  absl::Status BindGiven(absl::Span<const Operand> inputs,
+                         absl::Span<const NamedAttribute> attributes) {
     if (!inputs.empty() && spec_.InputAt(inputs.size() - 1) == nullptr) {
       return InvalidArgument(inputs.size(), " inputs were given, but it takes ",
                              spec_.inputs.size(), ": ", Signature());
     }
     call_.inputs_.assign(inputs.begin(), inputs.end());
     call_.inputs_.resize(std::max(inputs.size(), spec_.inputs.size()));
-    TENON_RETURN_IF_ERROR(BindAttributes(attributes));
-    for (size_t i = 0; i < call_.inputs_.size(); ++i) {
-      TENON_RETURN_IF_ERROR(CheckInput(*spec_.InputAt(i), spec_.InputName(i), call_.inputs_[i]));
+    return BindAttributes(attributes);
+  }
+
+  absl::Status CountOutputs(std::optional<int> num_outputs) {
+    if (spec_.has_variadic_output) {
+      call_.num_outputs_ = num_outputs.value_or(0);
+      return num_outputs.value_or(1) < 1
+                 ? InvalidArgument("num_outputs is ", call_.num_outputs_, ", but must be positive")
+                 : absl::OkStatus();
     }
-    TENON_RETURN_IF_ERROR(TakeAttributesFromInputs());
-    TENON_RETURN_IF_ERROR(FillInDefaults());
     call_.num_outputs_ = num_outputs.value_or(spec_.required_outputs);
     if (call_.num_outputs_ < 1 || std::cmp_greater(call_.num_outputs_, spec_.outputs.size())) {
       return InvalidArgument("num_outputs is ", call_.num_outputs_, ", but must be from 1 to ",
@@ -101,11 +110,16 @@ class MappingRunner {
     absl::StatusOr<std::vector<Tensor>> outputs = spec_.function(call_);
     TENON_RETURN_IF_ERROR(call_.misuse_);
     if (!outputs.ok()) return Reworded(outputs.status(), RenamingsInUse());
-    outputs->resize(call_.num_outputs_);
+    if (spec_.has_variadic_output && std::cmp_greater(call_.num_outputs_, outputs->size())) {
+      return InvalidArgument("num_outputs is ", call_.num_outputs_, ", but it gives ",
+                             outputs->size());
+    }
+    if (call_.num_outputs_ > 0) outputs->resize(call_.num_outputs_);
     for (size_t i = 0; i < outputs->size(); ++i) {
       if ((*outputs)[i].defined()) continue;
       return absl::FailedPreconditionError(
-          absl::StrCat("the mapping at ", spec_.location, " gave no ", spec_.outputs[i]));
+          absl::StrCat("the mapping at ", spec_.location, " gave no ",
+                       spec_.outputs[std::min(i, spec_.outputs.size() - 1)]));
     }
     return outputs;
   }
@@ -193,6 +207,14 @@ class MappingRunner {
   HostCall call_;
 };
 
+absl::Status CheckAgainstMapping(const MappingSpec& spec, size_t input_count,
+                                 absl::Span<const NamedAttribute> attributes, int num_outputs) {
+  const CallOptions options;
+  MappingRunner runner(spec, options);
+  TENON_RETURN_IF_ERROR(runner.BindGiven(std::vector<Operand>(input_count), attributes));
+  return runner.CountOutputs(num_outputs);
+}
+
 }  // namespace internal
 
 absl::StatusOr<std::vector<Tensor>> CallAs(std::string_view dialect, std::string_view name,
@@ -202,9 +224,12 @@ absl::StatusOr<std::vector<Tensor>> CallAs(std::string_view dialect, std::string
                                            const CallOptions& options) {
   return internal::NoThrow([&]() -> absl::StatusOr<std::vector<Tensor>> {
     TENON_ASSIGN_OR_RETURN(const internal::MappingSpec* spec, internal::FindMapping(dialect, name));
+    const internal::ScopedFloatMode float_mode(options.exact);
     std::vector<Tensor> outputs;
     TENON_RETURN_IF_ERROR(internal::Guarded(name, [&]() -> absl::Status {
-      internal::MappingRunner runner(*spec, options);
+      CallOptions own = options;
+      own.keep_stride_order |= spec->dialect == "aten";
+      internal::MappingRunner runner(*spec, own);
       TENON_RETURN_IF_ERROR(runner.Bind(inputs, attributes, num_outputs));
       TENON_ASSIGN_OR_RETURN(outputs, runner.Run());
       return absl::OkStatus();

@@ -146,8 +146,17 @@ MappingDeclaration& MappingDeclaration::Output(std::string_view name) {
 
 MappingDeclaration& MappingDeclaration::OptionalOutput(std::string_view name) {
   last_argument_.clear();  // Or Output("y").Optional() would mark the input before it.
+  if (spec_.has_variadic_output && !spec_.outputs.empty()) {
+    spec_.flaw = "an output follows a variadic one";
+  }
   spec_.outputs.emplace_back(name);
   return *this;
+}
+
+MappingDeclaration& MappingDeclaration::VariadicOutput(std::string_view name) {
+  if (!spec_.outputs.empty()) spec_.flaw = "a variadic output follows another";
+  spec_.has_variadic_output = true;
+  return Output(name);
 }
 
 MappingDeclaration& MappingDeclaration::Map(

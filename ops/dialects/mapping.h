@@ -44,7 +44,8 @@ class HostCall {
     return attribute != nullptr ? T(*attribute->GetIf<T>()) : T();
   }
 
-  // How many outputs are wanted. Any that the function gives past those are dropped.
+  // How many outputs are wanted. Any that the function gives past those are dropped. With a
+  // variadic output it is 0 unless the caller said.
   int num_outputs() const { return num_outputs_; }
 
   // To pass to every tenon call.
@@ -89,7 +90,8 @@ class MappingDeclaration {
   MappingDeclaration& Optional();
   // The last input stands for one or more, called <name>_0, <name>_1 and so on.
   MappingDeclaration& Variadic();
-  // The last input, an operand, may come as a number among the attributes instead.
+  // The last input, an operand, may come as a number among the attributes instead. From Python,
+  // so may a tensor.
   MappingDeclaration& OrAttribute();
 
   // A value is converted as Attribute::As converts it, and a bool may also be given as 0 or 1.
@@ -119,6 +121,8 @@ class MappingDeclaration {
   // Optional outputs go last. Optional and Becomes do not apply to an output.
   MappingDeclaration& Output(std::string_view name);
   MappingDeclaration& OptionalOutput(std::string_view name);
+  // The only output, which stands for as many as the function gives.
+  MappingDeclaration& VariadicOutput(std::string_view name);
 
   // The function that makes the tenon calls. Several threads may run it at once.
   MappingDeclaration& Map(std::function<absl::StatusOr<Tensor>(const HostCall&)> function);

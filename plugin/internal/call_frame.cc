@@ -70,6 +70,7 @@ CallFrame::CallFrame(const KernelContext& ctx, TenonDType key, GeometryKind kind
     : CallFrame(ctx.op(), ctx.inputs(), ctx.attributes(), /*with_data=*/true) {
   kernel_ = &ctx;
   key_dtype = key;
+  exact = ctx.device_context().exact();
   queue = internal::ToC(ctx.device_context().queue());
   for (size_t i = 0; i < output_count; ++i) {
     if (ctx.output(i)->defined()) ShowOutput(i, internal::ToC(*ctx.output(i)));

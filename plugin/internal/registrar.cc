@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include "absl/strings/ascii.h"
-#include "tenon/core/internal/replay.h"
 #include "tenon/plugin/internal/adapters.h"
 #include "tenon/plugin/internal/c_values.h"
 #include "tenon/plugin/internal/call_frame.h"
@@ -71,12 +70,7 @@ absl::StatusOr<OpDeclaration> DeclarationOf(const TenonOp& op) {
   declaration.Ulps(op.ulps, op.absolute_tolerance);
   TENON_RETURN_IF_ERROR(ParseCases(ReadString(op.cases), declaration));
   if (op.gradient != nullptr) declaration.Gradient(AdaptRule(op.gradient, op.state));
-  if (op.composite != nullptr) {
-    const auto run = [rule = AdaptRule(op.composite, op.state)](const KernelContext& ctx) {
-      return RunComposite(rule, ctx, static_cast<const CompositeContext&>(ctx).options);
-    };
-    DeclarationAccess::SetComposite(declaration, {run, std::nullopt});
-  }
+  if (op.composite != nullptr) declaration.Composite(AdaptRule(op.composite, op.state));
   DeclarationAccess::SetInfer(
       declaration, {[op, kept](InferContext& ctx) { return Infer(op, kept->op, ctx); }, signature});
   return declaration;
@@ -102,7 +96,8 @@ absl::StatusOr<KernelFamily> FamilyOf(const TenonKernel& kernel) {
                       .layout = layout,
                       .location = {kept->file.c_str(), kernel.line},
                       .overrides = kernel.overrides,
-                      .revision = kernel.revision};
+                      .revision = kernel.revision,
+                      .exact = kernel.exact};
   const auto run = [kernel, kept, geometry](const KernelContext& ctx) {
     const CallFrame call(ctx, kernel.dtype, geometry);
     return ToStatus(kernel.run(kernel.state, &call));

@@ -162,6 +162,7 @@ class Context {
   // The rest are for kernels.
   const TenonQueue& queue() const { return call_.queue; }
   TenonDType key_dtype() const { return call_.key_dtype; }
+  bool exact() const { return call_.exact; }
 
   Status Scratch(size_t bytes, TenonBuffer* buffer) const {
     return Status(Api().scratch(&call_, bytes, buffer));

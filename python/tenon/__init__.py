@@ -1,8 +1,8 @@
-"""Histogram, pooling and elementwise ops on arrays of any library.
+"""Deep learning's ops on arrays of any library, one at a time or compiled together.
 
 Each op in `ops()` is a function here:
 
-    tenon.<op>(*inputs, **attributes, out=None, backend=None, queue=None)
+    tenon.<op>(*inputs, **attributes, out=None, backend=None, queue=None, exact=False)
 """
 
 import contextlib as _contextlib
@@ -13,6 +13,7 @@ import typing as _typing
 from collections import abc as _abc
 
 from tenon import _operators, _printing, _tenon, debug
+from tenon._compile import compile
 from tenon._tenon import (
     Queue,
     Tensor,
@@ -46,6 +47,7 @@ __all__ = [
     "Tensor",
     "TraceRecord",
     "call_as",
+    "compile",
     "debug",
     "devices",
     "explain",
@@ -109,8 +111,8 @@ def load_plugin(path: str | bytes | _os.PathLike[str] | _os.PathLike[bytes]) -> 
 
 def __getattr__(name: str) -> _typing.Any:  # noqa: ANN401
     """Finds ops in the registry on first use, so those declared after import appear too."""
-    if name == "torch":  # Imported on first use, as it imports PyTorch.
-        return _importlib.import_module("tenon.torch")
+    if name in ("torch", "onnxruntime"):  # Imported on first use, as they import their hosts.
+        return _importlib.import_module(f"tenon.{name}")
     if name not in ops():
         raise AttributeError(f"module 'tenon' has no attribute or op {name!r}")
     function = globals()[name] = _tenon.op_function(name)

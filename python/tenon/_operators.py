@@ -15,6 +15,7 @@ _ARITHMETIC = {
     "floordiv": "floor_divide",
     "mod": "remainder",
     "pow": "pow",
+    "matmul": "tenon::matmul",
     "and": "bitwise_and",
     "or": "bitwise_or",
     "xor": "bitwise_xor",

@@ -14,6 +14,7 @@ def abs(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """|x|."""
 
@@ -24,6 +25,7 @@ def adaptive_avg_pool1d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The mean of each of output_size windows that cover x."""
 
@@ -34,6 +36,7 @@ def adaptive_avg_pool1d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -44,6 +47,7 @@ def adaptive_avg_pool2d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The mean of each of output_size windows that cover x."""
 
@@ -54,6 +58,7 @@ def adaptive_avg_pool2d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -64,6 +69,7 @@ def adaptive_avg_pool3d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The mean of each of output_size windows that cover x."""
 
@@ -74,6 +80,7 @@ def adaptive_avg_pool3d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -84,6 +91,7 @@ def adaptive_max_pool1d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The largest value of each of output_size windows that cover x."""
 
@@ -95,6 +103,7 @@ def adaptive_max_pool1d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -105,6 +114,7 @@ def adaptive_max_pool1d_with_indices(
     out: _Sequence[_Array | None] | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -115,6 +125,7 @@ def adaptive_max_pool2d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The largest value of each of output_size windows that cover x."""
 
@@ -126,6 +137,7 @@ def adaptive_max_pool2d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -136,6 +148,7 @@ def adaptive_max_pool2d_with_indices(
     out: _Sequence[_Array | None] | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -146,6 +159,7 @@ def adaptive_max_pool3d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The largest value of each of output_size windows that cover x."""
 
@@ -157,6 +171,7 @@ def adaptive_max_pool3d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -167,6 +182,7 @@ def adaptive_max_pool3d_with_indices(
     out: _Sequence[_Array | None] | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -178,8 +194,94 @@ def add(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x + alpha * y. On two bools, or."""
+
+def all(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """Whether no element over axes is zero."""
+
+def amax(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The largest element over axes, or over all if there are none. NaN wins."""
+
+def amin(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The least element over axes, or over all if there are none. NaN wins."""
+
+def any(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """Whether any element over axes is not zero."""
+
+def arange(
+    *,
+    start: _Number | None = 0,
+    stop: _Number,
+    step: _Number | None = 1,
+    dtype: object | None = None,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """start + i * step while that is before stop, on the device of out or of the queue."""
+
+def argmax(
+    x: _Array,
+    *,
+    axis: _Integer | None = -1,
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """Where the first largest element along axis is. NaN wins."""
+
+def argmin(
+    x: _Array,
+    *,
+    axis: _Integer | None = -1,
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """Where the first least element along axis is. NaN wins."""
 
 def atan2(
     x: _Operand,
@@ -188,8 +290,24 @@ def atan2(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The angle whose tangent is x / y, in the right quadrant."""
+
+def attention(
+    query: _Array,
+    key: _Array,
+    value: _Array,
+    mask: _Array | None = None,
+    *,
+    causal: bool | None = False,
+    scale: _Number | None = None,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """softmax(query @ key.T * scale + mask) @ value. A bool mask is true where a key is seen."""
 
 def avg_pool1d(
     x: _Array,
@@ -205,6 +323,7 @@ def avg_pool1d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The mean of each window."""
 
@@ -223,6 +342,7 @@ def avg_pool1d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -240,6 +360,7 @@ def avg_pool2d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The mean of each window."""
 
@@ -258,6 +379,7 @@ def avg_pool2d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -275,6 +397,7 @@ def avg_pool3d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The mean of each window."""
 
@@ -293,8 +416,24 @@ def avg_pool3d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
+
+def batch_norm(
+    x: _Array,
+    mean: _Array,
+    variance: _Array,
+    weight: _Array | None = None,
+    bias: _Array | None = None,
+    *,
+    epsilon: _Number | None = 1e-05,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """(x - mean) * (weight / sqrt(variance + epsilon)) + bias, for each channel."""
 
 def bincount(
     x: _Array,
@@ -304,6 +443,7 @@ def bincount(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """How often each integer from 0 to x's largest occurs."""
 
@@ -314,6 +454,7 @@ def bitwise_and(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x & y."""
 
@@ -323,6 +464,7 @@ def bitwise_not(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """~x."""
 
@@ -333,6 +475,7 @@ def bitwise_or(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x | y."""
 
@@ -343,6 +486,7 @@ def bitwise_xor(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x ^ y."""
 
@@ -353,6 +497,7 @@ def cast(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x as another dtype. A float becomes an integer by truncating and saturating."""
 
@@ -362,6 +507,7 @@ def ceil(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x, rounded up."""
 
@@ -373,6 +519,7 @@ def clamp(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """minimum(maximum(x, min), max)."""
 
@@ -383,11 +530,71 @@ def concat(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The tensors, joined along axis, in their common type."""
 
+def conv1d(
+    x: _Array,
+    weight: _Array,
+    bias: _Array | None = None,
+    *,
+    stride: _Integer | _Sequence[_Integer] | _HasArray | None = [1],
+    padding: _Integer | _Sequence[_Integer] | _HasArray | None = [0],
+    dilation: _Integer | _Sequence[_Integer] | _HasArray | None = [1],
+    auto_pad: str | None = "explicit",
+    groups: _Integer | None = 1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The cross-correlation of x with weight, which is (out channels, C / groups, kernel...),
+    plus bias."""
+
+def conv2d(
+    x: _Array,
+    weight: _Array,
+    bias: _Array | None = None,
+    *,
+    stride: _Integer | _Sequence[_Integer] | _HasArray | None = [1],
+    padding: _Integer | _Sequence[_Integer] | _HasArray | None = [0],
+    dilation: _Integer | _Sequence[_Integer] | _HasArray | None = [1],
+    auto_pad: str | None = "explicit",
+    groups: _Integer | None = 1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The cross-correlation of x with weight, which is (out channels, C / groups, kernel...),
+    plus bias."""
+
+def conv3d(
+    x: _Array,
+    weight: _Array,
+    bias: _Array | None = None,
+    *,
+    stride: _Integer | _Sequence[_Integer] | _HasArray | None = [1],
+    padding: _Integer | _Sequence[_Integer] | _HasArray | None = [0],
+    dilation: _Integer | _Sequence[_Integer] | _HasArray | None = [1],
+    auto_pad: str | None = "explicit",
+    groups: _Integer | None = 1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The cross-correlation of x with weight, which is (out channels, C / groups, kernel...),
+    plus bias."""
+
 def copy(
-    x: _Array, *, out: _Array | None = None, backend: str | None = None, queue: _Queue | None = None
+    x: _Array,
+    *,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x again. out may have any strides, and may be on another device."""
 
@@ -398,6 +605,7 @@ def copysign(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x with y's sign."""
 
@@ -407,8 +615,34 @@ def cos(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The cosine."""
+
+def cumsum(
+    x: _Array,
+    *,
+    axis: _Integer | None = -1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The running sums along axis. Integers and bools give int64."""
+
+def dequantize(
+    x: _Array,
+    scale: _Operand,
+    zero_point: _Operand | None = None,
+    *,
+    dtype: object | None = None,
+    axis: _Integer | None = 1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """(x - zero_point) * scale. A list of either lies along axis."""
 
 def divide(
     x: _Operand,
@@ -417,6 +651,7 @@ def divide(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x / y. Integers give float32."""
 
@@ -427,6 +662,7 @@ def equal(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x == y."""
 
@@ -436,6 +672,7 @@ def erf(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The error function."""
 
@@ -445,6 +682,7 @@ def exp(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """e to the power x."""
 
@@ -454,6 +692,7 @@ def expm1(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """exp(x) - 1, accurate near 0."""
 
@@ -463,6 +702,7 @@ def floor(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x, rounded down."""
 
@@ -473,6 +713,7 @@ def floor_divide(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x / y, rounded down."""
 
@@ -483,6 +724,7 @@ def fmax(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The larger of x and y. NaN is skipped."""
 
@@ -493,6 +735,7 @@ def fmin(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The smaller of x and y. NaN is skipped."""
 
@@ -503,8 +746,21 @@ def fmod(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """What trunc_divide leaves; it has x's sign."""
+
+def full(
+    *,
+    shape: _Integer | _Sequence[_Integer] | _HasArray,
+    value: _Number,
+    dtype: object | None = None,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """A tensor with one value everywhere, on the device of out or of the queue."""
 
 def gelu(
     x: _Operand,
@@ -513,6 +769,7 @@ def gelu(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x times the normal distribution's function at x, or its approximation by tanh."""
 
@@ -523,6 +780,7 @@ def greater(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x > y."""
 
@@ -533,6 +791,7 @@ def greater_equal(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x >= y."""
 
@@ -548,6 +807,7 @@ def histogram(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """Counts x in equal bins from min to max; equal bounds mean the data's range."""
 
@@ -561,6 +821,7 @@ def histogram_by_edges(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """Counts x in the bins that edges bound: one list, or one for each slice. They must not
     decrease."""
@@ -575,6 +836,7 @@ def histogram_edges(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The bins + 1 edges that histogram uses for x, or for each slice."""
 
@@ -585,6 +847,7 @@ def hypot(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """sqrt(x * x + y * y), without overflow on the way."""
 
@@ -594,6 +857,7 @@ def isinf(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """Whether x is infinite."""
 
@@ -603,8 +867,23 @@ def isnan(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """Whether x is NaN."""
+
+def layer_norm(
+    x: _Array,
+    weight: _Array | None = None,
+    bias: _Array | None = None,
+    *,
+    axis: _Integer | None = -1,
+    epsilon: _Number | None = 1e-05,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """(x - mean) / sqrt(variance + epsilon) * weight + bias, over the dims from axis on."""
 
 def leaky_relu(
     x: _Operand,
@@ -613,6 +892,7 @@ def leaky_relu(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x where it is positive, and negative_slope * x elsewhere."""
 
@@ -623,6 +903,7 @@ def left_shift(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x << y. A count out of range gives 0."""
 
@@ -633,6 +914,7 @@ def less(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x < y."""
 
@@ -643,6 +925,7 @@ def less_equal(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x <= y."""
 
@@ -652,6 +935,7 @@ def log(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The natural logarithm."""
 
@@ -661,8 +945,20 @@ def log1p(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """log(1 + x), accurate near 0."""
+
+def log_softmax(
+    x: _Array,
+    *,
+    axis: _Integer | None = -1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The logarithm of softmax(x)."""
 
 def logical_and(
     x: _Operand,
@@ -671,6 +967,7 @@ def logical_and(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x != 0 and y != 0."""
 
@@ -680,6 +977,7 @@ def logical_not(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x == 0."""
 
@@ -690,6 +988,7 @@ def logical_or(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x != 0 or y != 0."""
 
@@ -700,8 +999,20 @@ def logical_xor(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x != 0 xor y != 0."""
+
+def matmul(
+    x: _Operand,
+    y: _Operand,
+    *,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The matrix product, by NumPy's rules, in the common type."""
 
 def max_pool1d(
     x: _Array,
@@ -715,6 +1026,7 @@ def max_pool1d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The largest value of each window. NaN wins, and padding never does."""
 
@@ -732,6 +1044,7 @@ def max_pool1d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -747,6 +1060,7 @@ def max_pool1d_with_indices(
     out: _Sequence[_Array | None] | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -762,6 +1076,7 @@ def max_pool2d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The largest value of each window. NaN wins, and padding never does."""
 
@@ -779,6 +1094,7 @@ def max_pool2d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -794,6 +1110,7 @@ def max_pool2d_with_indices(
     out: _Sequence[_Array | None] | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -809,6 +1126,7 @@ def max_pool3d(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The largest value of each window. NaN wins, and padding never does."""
 
@@ -826,6 +1144,7 @@ def max_pool3d_backward(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -841,6 +1160,7 @@ def max_pool3d_with_indices(
     out: _Sequence[_Array | None] | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -851,8 +1171,21 @@ def maximum(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The larger of x and y. NaN wins."""
+
+def mean(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The mean over axes, or over all if there are none."""
 
 def minimum(
     x: _Operand,
@@ -861,6 +1194,7 @@ def minimum(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The smaller of x and y. NaN wins."""
 
@@ -871,6 +1205,7 @@ def multiply(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x * y. On two bools, and."""
 
@@ -880,6 +1215,7 @@ def negative(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """-x."""
 
@@ -890,8 +1226,22 @@ def not_equal(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x != y."""
+
+def pad(
+    x: _Array,
+    *,
+    padding: _Integer | _Sequence[_Integer] | _HasArray,
+    mode: str | None = "constant",
+    value: _Number | None = 0,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """x with a border on its last dims. padding lists their beginnings and then their ends."""
 
 def pow(
     x: _Operand,
@@ -900,8 +1250,23 @@ def pow(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x to the power y."""
+
+def quantize(
+    x: _Array,
+    scale: _Operand,
+    zero_point: _Operand | None = None,
+    *,
+    dtype: object | None = None,
+    axis: _Integer | None = 1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """round(x / scale) + zero_point, saturated. A list of either lies along axis."""
 
 def reciprocal(
     x: _Operand,
@@ -909,6 +1274,7 @@ def reciprocal(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """1 / x."""
 
@@ -918,6 +1284,7 @@ def relu(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """maximum(x, 0)."""
 
@@ -928,6 +1295,7 @@ def remainder(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """What floor_divide leaves; it has y's sign."""
 
@@ -938,8 +1306,22 @@ def right_shift(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x >> y. A count out of range gives 0, or -1 if x is negative."""
+
+def rms_norm(
+    x: _Array,
+    weight: _Array | None = None,
+    *,
+    axis: _Integer | None = -1,
+    epsilon: _Number | None = 1e-05,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """x / sqrt(mean(x * x) + epsilon) * weight, over the dims from axis on."""
 
 def round(
     x: _Operand,
@@ -947,6 +1329,7 @@ def round(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The nearest whole number. Halves go to the even one."""
 
@@ -956,6 +1339,7 @@ def rsqrt(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """1 / sqrt(x)."""
 
@@ -965,6 +1349,7 @@ def sigmoid(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """1 / (1 + exp(-x))."""
 
@@ -974,6 +1359,7 @@ def sign(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """-1, 0 or 1. NaN stays."""
 
@@ -983,6 +1369,7 @@ def silu(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x * sigmoid(x)."""
 
@@ -992,8 +1379,20 @@ def sin(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The sine."""
+
+def softmax(
+    x: _Array,
+    *,
+    axis: _Integer | None = -1,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """exp(x), divided by its sum along axis."""
 
 def sqrt(
     x: _Operand,
@@ -1001,6 +1400,7 @@ def sqrt(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The square root."""
 
@@ -1012,8 +1412,33 @@ def subtract(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x - alpha * y."""
+
+def sum(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The sum over axes, or over all if there are none. Integers and bools give int64."""
+
+def take(
+    x: _Array,
+    indices: _Array,
+    *,
+    axis: _Integer | None = 0,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The slices of x along axis that indices name. Their dims take that axis's place."""
 
 def take_along_axis(
     x: _Array,
@@ -1023,6 +1448,7 @@ def take_along_axis(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The elements of x that indices name along axis. The other axes broadcast."""
 
@@ -1032,8 +1458,31 @@ def tanh(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """The hyperbolic tangent."""
+
+def tril(
+    x: _Array,
+    *,
+    diagonal: _Integer | None = 0,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """x with zeros above a diagonal of its last two dims."""
+
+def triu(
+    x: _Array,
+    *,
+    diagonal: _Integer | None = 0,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """x with zeros below a diagonal of its last two dims."""
 
 def trunc(
     x: _Operand,
@@ -1041,6 +1490,7 @@ def trunc(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x, rounded towards zero."""
 
@@ -1051,8 +1501,23 @@ def trunc_divide(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x / y, rounded towards zero."""
+
+def var(
+    x: _Array,
+    *,
+    axes: _Integer | _Sequence[_Integer] | _HasArray | None = [],
+    keepdims: bool | None = False,
+    correction: _Number | None = 1.0,
+    out: _Array | None = None,
+    backend: str | None = None,
+    queue: _Queue | None = None,
+    exact: bool | None = False,
+) -> _Tensor:
+    """The squared distances from the mean over axes, summed and divided by their count less
+    correction."""
 
 def where(
     condition: _Operand,
@@ -1062,5 +1527,6 @@ def where(
     out: _Array | None = None,
     backend: str | None = None,
     queue: _Queue | None = None,
+    exact: bool | None = False,
 ) -> _Tensor:
     """x where condition holds, and y elsewhere."""

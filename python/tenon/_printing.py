@@ -36,8 +36,12 @@ def _values(tensor: Tensor, is_abridged: bool, indent: int) -> str:
 
 def describe(tensor: Tensor) -> str:
     count = math.prod(tensor.shape)
-    is_abridged = count > _MOST_ELEMENTS
-    parts = [_values(tensor, is_abridged, len(_PREFIX)) if count else "[]"]
+    is_symbolic = tensor.device.startswith("symbolic:")
+    is_abridged = count > _MOST_ELEMENTS or is_symbolic
+    if is_symbolic:
+        parts = ["..."]
+    else:
+        parts = [_values(tensor, is_abridged, len(_PREFIX)) if count else "[]"]
     if is_abridged or not count:
         parts.append(f"shape={tensor.shape}")
     parts.append(f"dtype={tensor.dtype!r}")

@@ -19,5 +19,14 @@ TEST(Conformance, HoldsForEveryKeyAsTheManualSays) {
   EXPECT_THAT(manual.str(), HasSubstr("has not run on a GPU.\n\n" + report.SupportTable()));
 }
 
+TEST(Conformance, HoldsExactlyForSumsAndProducts) {
+  EXPECT_TRUE(conformance::Conforms(
+      {.backend = "gpu",
+       .device = Must(Device::Parse("gpu:0")),
+       .ops = {"sum", "cumsum", "softmax", "layer_norm", "matmul", "conv2d", "avg_pool2d"},
+       .quick = true,
+       .exact = true}));
+}
+
 }  // namespace
 }  // namespace tenon::test

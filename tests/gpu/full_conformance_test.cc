@@ -9,5 +9,10 @@ TEST(Conformance, HoldsInEveryArrangement) {
   EXPECT_TRUE(conformance::Conforms({.backend = "gpu", .device = Must(Device::Parse("gpu:0"))}));
 }
 
+TEST(Conformance, HoldsExactly) {
+  EXPECT_TRUE(conformance::Conforms(
+      {.backend = "gpu", .device = Must(Device::Parse("gpu:0")), .quick = true, .exact = true}));
+}
+
 }  // namespace
 }  // namespace tenon::test

@@ -51,6 +51,55 @@ void ExpectAsReference(const char* op, const std::vector<Tensor>& inputs,
       << op << " of " << inputs[0].meta().ToString();
 }
 
+constexpr std::array kNarrowFloats{DType::kFloat32, DType::kFloat16, DType::kBFloat16};
+
+TEST(MaxPool, SlidesOverEveryBorder) {
+  Random random;
+  for (const DType dtype : kNarrowFloats) {
+    for (const Layout layout : {kContiguous, kChannelsLast}) {
+      for (const int padding : {0, 1, 2}) {
+        const auto x = [&](IntSpan shape) {
+          return Must(Sample(dtype, shape, Data::kOrdinary, random).Clone(layout));
+        };
+        for (const int stride : {1, 2}) {
+          ExpectAsReference(
+              "max_pool2d", {x({2, 8, 12, 6})},
+              {{"kernel_size", 3}, {"stride", stride}, {"padding", padding}, {"ceil_mode", true}});
+        }
+        ExpectAsReference("max_pool3d", {x({1, 8, 5, 4, 7})},
+                          {{"kernel_size", 3}, {"stride", 1}, {"padding", padding}});
+      }
+    }
+  }
+}
+
+TEST(Elementwise, RepeatsAShortOrAWiderRow) {
+  Random random;
+  for (const DType dtype : kNarrowFloats) {
+    for (const char* op : {"add", "subtract", "multiply", "divide"}) {
+      for (const int64_t length : {3, 16}) {
+        const Tensor x = Sample(dtype, {40, length}, Data::kOrdinary, random);
+        for (const DType other : {dtype, DType::kFloat32})
+          ExpectAsReference(op, {x, Sample(other, {length}, Data::kPositive, random)}, {});
+      }
+    }
+  }
+}
+
+TEST(Rows, OfEveryLengthThatRegistersHold) {
+  Random random;
+  for (const DType dtype : kNarrowFloats) {
+    for (const int64_t length : {2, 256, 257, 512, 513, 1024, 1025}) {
+      const Tensor x = Sample(dtype, {2, length}, Data::kPositive, random);
+      const Tensor row = Sample(dtype, {length}, Data::kOrdinary, random);
+      ExpectAsReference("softmax", {x}, {});
+      ExpectAsReference("layer_norm", {x, row, row}, {});
+      ExpectAsReference("rms_norm", {x}, {});
+      ExpectAsReference("mean", {x}, {{"axes", 1}});
+    }
+  }
+}
+
 TEST(Histogram, BinsTheNeighboursOfEveryEdge) {
   Random random;
   for (int round = 0; round < 60; ++round) {

@@ -244,6 +244,7 @@ TYPED_TEST(Accuracy, OfPowersAndAngles) {
   Sweep<T>({"hypot", formulas::Hypot, [](W x, W y) { return std::hypot(x, y); }, comparable});
   Sweep<T>({"atan2", formulas::Atan2, [](W x, W y) { return std::atan2(x, y); }, comparable});
   Sweep<T>({"pow", formulas::Pow, [](W x, W y) { return std::pow(x, y); }, exponent, 1});
+  Sweep<T>({"cube", formulas::Cube, [](W x) { return x * x * x; }, 1});
 }
 
 TYPED_TEST(Accuracy, RepresentablePowersAreExact) {

@@ -194,34 +194,34 @@ def set_policy():
     tenon.set_fallback_policy("deny")
 
 
-def reversed_by_indices(x):
-    """A call that the plug-in has no kernel for."""
-    return tenon.take_along_axis(x, on(FIRST, [1, 0]))
+def weighed(x):
+    """A call that the plug-in declines: it cannot add weights in the reference's order."""
+    return tenon.bincount(on(FIRST, [1, 0]), x, exact=True)
 
 
 def test_fallback_is_denied_by_default():
     with pytest.raises(NotImplementedError, match="set_fallback_policy"):
-        reversed_by_indices(on(FIRST, [4, 8]))
+        weighed(on(FIRST, [4.0, 8]))
 
 
 def test_fallback_may_warn_once_for_each_op(set_policy, capfd):
     set_policy("warn")
     for _ in range(3):
-        assert_array_equal(fetch(reversed_by_indices(on(FIRST, [4, 8]))), [8, 4])
-    assert sum("take_along_axis" in line for line in capfd.readouterr().err.splitlines()) == 1
+        assert_array_equal(fetch(weighed(on(FIRST, [4.0, 8]))), [8, 4])
+    assert sum("bincount" in line for line in capfd.readouterr().err.splitlines()) == 1
 
 
 def test_allowed_fallback_shows_in_the_trace(set_policy):
     set_policy("allow")
-    x = on(FIRST, [4, 8])
+    x = on(FIRST, [4.0, 8])
     with tenon.trace() as calls:
-        taken = reversed_by_indices(x)
-    (call,) = (call for call in calls if call.op == "take_along_axis")
-    assert (call.backend, call.fallback_from, taken.device) == ("cpu", FIRST, FIRST)
-    assert_array_equal(fetch(taken), [8, 4])
+        sums = weighed(x)
+    (call,) = (call for call in calls if call.op == "bincount")
+    assert (call.backend, call.fallback_from, sums.device) == ("cpu", FIRST, FIRST)
+    assert_array_equal(fetch(sums), [8, 4])
     set_policy("deny")
     with pytest.raises(NotImplementedError, match="set_fallback_policy"):
-        reversed_by_indices(x)
+        weighed(x)
 
 
 def test_gradients_stay_on_the_device():

@@ -45,7 +45,11 @@ class CHost : public ::testing::Test {
                         {},
                         {},
                         {},
-                        {}};
+                        {},
+                        0,
+                        0,
+                        0,
+                        0};
 };
 
 TEST_F(CHost, GetsAGradientForEachFloatingTensor) {

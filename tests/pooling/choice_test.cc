@@ -41,6 +41,8 @@ TEST_P(Choice, OfNetworksLayers) {
             "across_packed_channels");
   EXPECT_EQ(Chosen("avg_pool2d_backward", {8, 128, 56, 56}, Window(2, 2)),
             "across_packed_channels");
+  for (const char* op : {"avg_pool2d_backward", "max_pool2d_backward"})
+    EXPECT_EQ(Chosen(op, {8, 64, 112, 112}, Window(3, 2, 1), kChannelsLast), "gathered");
 }
 
 TEST_P(Choice, KeepsLargeAveragesSeparable) {

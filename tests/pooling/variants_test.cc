@@ -80,6 +80,7 @@ class EachVariant : public ::testing::Test {
     const Tensor x = Sample(dtype, shape, Data::kOrdinary, random_);
     const Tensor grad = Sample(dtype, (*pooled)[0].shape, Data::kOrdinary, random_);
     Check(op("max", "_backward"), {grad, x}, is_adaptive ? Attributes() : attributes);
+    Check(op("max", "_backward"), {grad, odd}, is_adaptive ? Attributes() : attributes);
     if (!is_adaptive) attributes.push_back({"count_include_pad", random_() % 2 == 0});
     Check(op("avg"), {x}, attributes);
     Check(op("avg", "_backward"), {grad, x}, is_adaptive ? Attributes() : attributes);

@@ -20,7 +20,7 @@ def names_in(dialect):
 def test_every_mapping_refuses_an_attribute_that_it_does_not_know(dialect):
     for name in names_in(dialect):
         with pytest.raises(ValueError, match=f"^{name}: there is no attribute 'novel' in"):
-            tenon.call_as(dialect, name, [IMAGE], {"novel": [0.5]})
+            tenon.call_as(dialect, name, [], {"novel": [0.5]})
 
 
 @pytest.mark.parametrize("name", ["add", "add.Tensor", "aten::add.Scalar", "aten.add.Tensor"])

@@ -63,7 +63,7 @@ def test_a_made_up_tensor_has_its_dtype_shape_and_layout():
     [
         ("conform", "conform needs --backend=NAME"),
         ("conform --backend=tpu", "the backend is 'tpu', but must be one of"),
-        ("conform --backend=cpu sum", "there is no op 'sum'"),
+        ("conform --backend=cpu summ", "there is no op 'summ'"),
         ("conform --backend=cpu add --case=nope", "there is no case 'nope'"),
         ("bench add float32:2x3 float32:2", "the shapes do not broadcast"),
         ("bench copy float32:2,3", "must be written as float32:2x3x4"),

@@ -32,7 +32,8 @@ def collect_node_tests():
         warnings.simplefilter("ignore")
         for op in OPS:
             importlib.import_module(f"{node_tests.__name__}.{MODULES.get(op, op.lower())}")
-    return [case for case in node_tests._NodeTestCases if "_expanded" not in case.name]
+    single = [case for case in node_tests._NodeTestCases if "_expanded" not in case.name]
+    return [case for case in single if case.model.graph.node[0].op_type in OPS]
 
 
 def has_strings(case):
@@ -48,7 +49,7 @@ def shareable(array):
     """NumPy does not export bfloat16."""
     if array.dtype.name != "bfloat16":
         return array
-    return torch.from_numpy(np.asarray(array).view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(np.array(array).view(np.int16)).view(torch.bfloat16)
 
 
 def run(op, *inputs, num_outputs=None, **attributes):

@@ -294,3 +294,45 @@ def test_the_other_deliberate_differences(paddle):
     call = ("elementwise_pow", [np.int64([3]), np.int64([39])], {})
     assert theirs(paddle, *call)[0].item() != 3**39
     assert ours(*call)[0].item() == 3**39
+
+
+WINDOW = {
+    "strides": [2, 1],
+    "paddings": [1, 0],
+    "padding_algorithm": "EXPLICIT",
+    "dilations": [1, 2],
+    "groups": 1,
+    "data_format": "NCHW",
+}
+
+
+@pytest.mark.parametrize(
+    ("op", "others", "attributes"),
+    [
+        *(
+            (op, [], {})
+            for op in ("abs", "sign", "floor", "exp", "tanh", "erf", "sigmoid", "silu", "relu6")
+        ),
+        ("gelu", [], {"approximate": True}),
+        ("leaky_relu", [], {"negative_slope": 0.25}),
+        ("sum", [], {"axis": [1, 3], "dtype": None, "keepdim": True}),
+        *((op, [], {"axis": [-1], "keepdim": False}) for op in ("mean", "max", "min")),
+        ("cumsum", [], {"axis": 2, "flatten": False, "exclusive": True, "reverse": True}),
+        *((op, [], {"axis": 1}) for op in ("softmax", "log_softmax")),
+        ("layer_norm", [(30,), (30,)], {"epsilon": 1e-3, "begin_norm_axis": 2}),
+        ("matmul", [(4, 6)], {"transpose_x": False, "transpose_y": True}),
+        ("conv2d", [(4, 3, 3, 2)], WINDOW),
+        ("reshape", [], {"shape": [0, -1, 3]}),
+        ("transpose", [], {"perm": [3, 0, 2, 1]}),
+        ("unsqueeze", [], {"axis": [0, -1]}),
+        ("flatten", [], {"start_axis": 1, "stop_axis": 2}),
+        ("pad", [], {"paddings": [0, 0, 1, 0, 0, 2, 1, 1], "pad_value": 2.0}),
+        ("tril", [], {"diagonal": -1}),
+    ],
+)
+def test_layers(paddle, rng, op, others, attributes):
+    inputs = [rng.standard_normal(shape) for shape in [(2, 3, 5, 6), *others]]
+    expected = theirs(paddle, op, inputs, attributes)[0]
+    np.testing.assert_allclose(
+        ours(op, inputs, attributes)[0], expected, rtol=1e-6, atol=1e-7, strict=True
+    )

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import tenon
+from layer_calls import FACTORIES, layer_calls
 from oracles.elementwise import BINARY
 from support import assert_same, channels_last, dtype_name, is_unary, scrambled
 
@@ -32,6 +33,7 @@ def sample_calls():
         "histogram_by_edges": ([x, torch.arange(5)], {"batch_dims": 1}),
         "bincount": ([whole], {}),
     }
+    calls |= layer_calls(counting)
     for n in (1, 2, 3):
         x, grad = counting(2, 3, *[8] * n), counting(2, 3, *[4] * n)
         for prefix, window in [("", {"kernel_size": 2}), ("adaptive_", {"output_size": 4})]:
@@ -57,7 +59,7 @@ def results(backend, op, inputs, outs=None):
 
 
 def test_each_op_has_a_sample_call():
-    assert set(CALLS) == set(tenon.ops())
+    assert set(CALLS) == set(tenon.ops()) - FACTORIES
 
 
 @pytest.mark.parametrize("op", CALLS)
@@ -111,7 +113,24 @@ def test_a_wrong_out_is_refused_and_nothing_is_written(op, backend):
         assert all((out == 1).all() for out in [*right, wrong])
 
 
-@pytest.mark.parametrize("op", [op for op in CALLS if op not in HISTOGRAMS])
+# These have no channels to keep, or give fewer dims.
+CONTIGUOUS = {
+    "matmul",
+    "attention",
+    "take",
+    "sum",
+    "mean",
+    "amax",
+    "amin",
+    "any",
+    "all",
+    "var",
+    "argmax",
+    "argmin",
+}
+
+
+@pytest.mark.parametrize("op", [op for op in CALLS if op not in HISTOGRAMS | CONTIGUOUS])
 def test_results_follow_the_inputs_layout(op, backend):
     inputs = [channels_last(t) if t.dim() > 2 else t for t in CALLS[op][0]]
     assert {t.layout for t in results(backend, op, inputs)} == {"channels_last"}

@@ -1,6 +1,7 @@
 """Shapes that reach the cpu backend's special loops, which small random cases seldom do."""
 
 import ctypes
+import itertools
 import math
 import mmap
 from functools import partial
@@ -13,6 +14,7 @@ import tenon
 from oracles.pooling import adaptive_axes, average, max_gradient, max_pool, window_axes
 from support import (
     FLOATS,
+    INTEGERS,
     assert_same,
     assert_sum,
     channels_last,
@@ -267,3 +269,79 @@ def test_a_histogram_with_few_values_near_its_edges(dtype, bins, rng):
         )
         assert to_numpy(expected).sum() > 50_000
         assert_same(got, to_numpy(expected), (low, high))
+
+
+def on_both(op, *inputs, **attributes):
+    return [
+        getattr(tenon, op)(*inputs, **attributes, backend=name) for name in ("cpu", "reference")
+    ]
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_division_by_one_number(dtype, rng):
+    limits = np.iinfo(dtype)
+    x = rng.integers(limits.min, limits.max, (3, 700), dtype, endpoint=True)
+    x[:, :4] = [limits.min, limits.max, 0, limits.min + 1]
+    drawn = [int(rng.integers(1, 1 << bits)) for bits in range(1, limits.bits - 1, 3)]
+    for divisor in [1, 2, 3, 7, 64, limits.max, limits.max // 2 + 1, limits.min or 5, *drawn]:
+        exact = x.astype(object)
+        quotients = np.asarray(tenon.floor_divide(x, divisor))
+        np.testing.assert_array_equal(quotients, (exact // divisor).astype(dtype))
+        for op in ("remainder", "trunc_divide", "fmod"):
+            assert_same(*on_both(op, x, divisor), (op, divisor))
+    assert_same(*on_both("floor_divide", x, np.array([[3], [limits.max], [1]], dtype)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_bounds_and_exponents_that_are_one_number(dtype, rng):
+    x = random_tensor(rng, (900,), dtype, special=0.3)
+    bounds = [-math.inf, -1.0, -0.0, 0.0, 6.0, math.inf, math.nan]
+    for low, high in itertools.product(bounds, bounds):
+        assert_same(*on_both("clamp", x, low, high), (low, high))
+    for exponent in (2, 3, 0.5):
+        assert_same(*on_both("pow", x, exponent), exponent)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "bfloat16", "float32", "float64"])
+def test_ragged_rows_with_a_value_each(dtype, rng):
+    for length in (9, 49, 67, 250):
+        x, y = (random_tensor(rng, (19, size), dtype) for size in (length, 1))
+        for op in ("multiply", "less"):
+            assert_same(*on_both(op, x, y), (op, length))
+        expected = tenon.add(x, y, backend="reference")
+        assert_same(tenon.add(x, y, out=x), expected, length)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "bool"])
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_histograms_of_interleaved_channels(dtype, channels, rng):
+    pixels = rng.integers(0, 256, (2, 150, 333, 4)).astype(dtype)
+    pixels[..., 1] = pixels[..., 1] > 100
+    for images in (np.ascontiguousarray(pixels[..., :channels]), pixels[:, ::-1, 5:, :channels]):
+        planes = images.transpose(0, 3, 1, 2)
+        for attributes in ({"bins": 256, "min": 0, "max": 256}, {"bins": 7, "density": True}):
+            assert_same(*on_both("histogram", planes, batch_dims=2, **attributes))
+            assert_same(*on_both("histogram", planes[0], batch_dims=1, **attributes))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_many_values_among_listed_edges(dtype, rng):
+    finite = np.sort(rng.normal(0, 1000, 300)).astype(dtype)
+    lists = [finite, finite[:2], np.repeat(finite[::30], 3), np.repeat(finite[:1], 4)]
+    lists.append(np.logspace(0, 18, 200).astype(dtype))
+    if dtype != "int64":
+        top = np.finfo(dtype).max
+        lists += [np.array([-end, *finite, end], dtype) for end in (top, np.inf)]
+    for edges in lists:
+        x = np.concatenate([rng.normal(0, 1500, 5000).astype(dtype), edges, edges - 1, edges + 1])
+        assert_same(*on_both("histogram_by_edges", x, edges))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_gathered_gradient_that_is_written_past_the_cache(dtype, rng):
+    x = channels_last(random_tensor(rng, (2, 48, 190, 190), dtype))
+    window = {"kernel_size": 3, "stride": 2, "padding": 1}
+    values, indices = tenon.max_pool2d_with_indices(x, **window)
+    grad = channels_last(random_terms(rng, values.shape, dtype))
+    expected = tenon.max_pool2d_backward(grad, x, indices, **window, exact=True)
+    assert_same(tenon.max_pool2d_backward(grad, x, **window), expected)

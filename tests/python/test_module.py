@@ -179,7 +179,9 @@ def test_infer_needs_no_data():
 
 def test_the_registry_is_listed():
     assert ("max_pool3d", "cpu", "channels_last", "bfloat16") in tenon.kernels()
-    assert {op for op, *_ in tenon.kernels()} | {"concat"} == set(tenon.ops()) <= set(dir(tenon))
+    composites = "all any arange batch_norm concat dequantize full pad quantize take tril triu var"
+    with_kernels = {op for op, *_ in tenon.kernels()}
+    assert with_kernels | set(composites.split()) == set(tenon.ops()) <= set(dir(tenon))
     assert re.fullmatch(r"cpu( gpu:\d+)*", " ".join(tenon.devices()))
     assert "bins: int64 = 100" in tenon.histogram.__doc__
     assert not hasattr(tenon, "convolve")
@@ -187,11 +189,11 @@ def test_the_registry_is_listed():
         tenon.from_dlpack(np.ones(1)).to("gpu:0")
 
 
-@pytest.mark.parametrize("name", ["tenon", "tenon.debug", "tenon.torch"])
+@pytest.mark.parametrize("name", ["tenon", "tenon.debug", "tenon.onnxruntime", "tenon.torch"])
 def test_each_name_without_an_underscore_is_meant_to_be_public(name):
     module = importlib.import_module(name)
     public = {name for name in vars(module) if not name.startswith("_")}
-    found_on_first_use = {"torch", *tenon.ops()} if module is tenon else set()
+    found_on_first_use = {"onnxruntime", "torch", *tenon.ops()} if module is tenon else set()
     assert public - found_on_first_use == set(module.__all__)
 
 
@@ -323,7 +325,7 @@ def test_op_functions_pickle_by_name():
 
 
 def test_op_functions_have_signatures():
-    expected = "(x, y, *, alpha=1, out=None, backend=None, queue=None)"
+    expected = "(x, y, *, alpha=1, out=None, backend=None, queue=None, exact=False)"
     assert str(inspect.signature(tenon.add)) == expected
 
 

@@ -48,6 +48,16 @@ def test_both_devices_conform(options):
             assert re.fullmatch(r"\d+ passed, 0 declined, 0 failed; \d+ keys, 0 untested\n", report)
 
 
+@pytest.mark.parametrize(
+    "ops", [["sum", "cumsum", "matmul", "softmax"], pytest.param([], marks=pytest.mark.slow)]
+)
+def test_it_conforms_exactly(ops):
+    assert re.search(
+        r" 0 failed; \d+ keys, 0 untested\n$",
+        command("conform", "--backend=opencl", "--exact", "--quick", *ops),
+    )
+
+
 def test_it_exports_one_symbol_and_imports_only_opencl_and_c():
     def symbols(which):
         return [line.split()[-1] for line in run("nm", "-D", which, PLUGIN).splitlines()]

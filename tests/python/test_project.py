@@ -16,7 +16,11 @@ def test_the_cpp_examples():
     examples = Path(os.environ["TENON_COMMAND"]).parents[2] / "examples"
     check_examples(examples)
     assert run(examples / "own_dialect") == "0 6\n"
-    assert run(examples / "framework/framework") == "planned 12288 bytes\n1024 0 0 0\n0 0 1024 0\n"
+    assert (
+        run(examples / "framework/framework")
+        == "upright 0.982014, level 0.0179862\nupright 0.0179862, level 0.982014\n"
+    )
+    assert run(examples / "row_op") == "0 0.25 0.75\n"
 
 
 @pytest.mark.parametrize(

@@ -23,5 +23,6 @@ def test_two_processes_get_what_one_would():
     assert first.splitlines() == [
         "the step matches PyTorch's on one process, and ran max_pool2d_with_indices"
         " adaptive_avg_pool2d adaptive_avg_pool2d_backward max_pool2d_backward",
+        "sharded inference has one process's bits",
         *(f"the histogram equals one process's, and counted {n}" for n in (99900, 99900, 1, 0)),
     ]

@@ -13,12 +13,14 @@ from torch.utils._pytree import tree_flatten, tree_map_only
 
 import tenon
 import tenon.torch
+from layer_calls import FACTORIES, layer_calls
 from support import assert_same, channels_last, is_unary
 from torch_support import with_gradient
 
 ops = torch.ops.tenon
 
-POOLING = [op for op in tenon.ops() if "pool" in op]
+OPS = [op for op in tenon.ops() if op not in FACTORIES]
+POOLING = [op for op in OPS if "pool" in op]
 # PyTorch's function of the same meaning, for each elementwise op that has a derivative.
 ARITHMETIC = {
     **{
@@ -57,6 +59,8 @@ def sample(op):
     """The inputs and attributes of a call."""
     if op in POOLING:
         return pooling_sample(op)
+    if op in (layers := layer_calls(reals)):
+        return tuple(layers[op][0]), layers[op][1]
     x, y = channels_last(reals(2, 3, 4)), reals(3, 1)
     if op.startswith("bitwise") or op.endswith("shift"):
         return ((x * 9).long(), (y * 3).int())[: 1 if is_unary(op) else 2], {}
@@ -87,7 +91,7 @@ def as_tuple(results):
     return results if isinstance(results, tuple) else (results,)
 
 
-@pytest.mark.parametrize("op", tenon.ops())
+@pytest.mark.parametrize("op", OPS)
 def test_each_op_gives_tenons_result_in_a_resizable_tensor(op):
     inputs, attributes = sample(op)
     got = as_tuple(getattr(ops, op)(*inputs, **attributes))
@@ -104,10 +108,7 @@ QUICKLY_CHECKED = ["max_pool2d_with_indices", "adaptive_avg_pool1d", "clamp", "b
 
 @pytest.mark.parametrize(
     "op",
-    [
-        pytest.param(op, marks=[] if op in QUICKLY_CHECKED else pytest.mark.slow)
-        for op in tenon.ops()
-    ],
+    [pytest.param(op, marks=[] if op in QUICKLY_CHECKED else pytest.mark.slow) for op in OPS],
 )
 def test_opcheck(op):
     inputs, attributes = sample(op)
@@ -129,7 +130,7 @@ def check_fake(op, inputs, attributes):
         assert strides == [*expected.stride()], attributes
 
 
-@pytest.mark.parametrize("op", [op for op in tenon.ops() if op != "bincount" and "3d" not in op])
+@pytest.mark.parametrize("op", [op for op in OPS if op != "bincount" and "3d" not in op])
 def test_fake_kernels_on_symbolic_sizes(op):
     check_fake(op, *sample(op))
 
@@ -172,7 +173,7 @@ def test_any_operand_may_be_a_scalar():
     assert_same(ops.where(x > 2, 0.5, x), torch.tensor([1, 0.5]))
 
 
-@pytest.mark.parametrize("op", [op for op in tenon.ops() if has_rule(op) and op != "cast"])
+@pytest.mark.parametrize("op", [op for op in OPS if has_rule(op) and op != "cast"])
 def test_first_and_second_derivatives_match_finite_differences(op):
     inputs, attributes = sample(op)
     inputs, structure = tree_flatten(differentiable(inputs))

@@ -46,7 +46,8 @@ TEST(Permute, ReordersAxes) {
   EXPECT_EQ(images.layout(), kChannelsLast);
   EXPECT_TRUE(Refused(Permute(pixels, {0, 1, 2, -2}).status(), "each axis"));
   EXPECT_TRUE(Refused(Permute(pixels, {0, 1}).status(), "each axis"));
-  EXPECT_TRUE(Refused(Permute(pixels, {0, 1, 2, 4}).status(), "has no axis 4"));
+  EXPECT_TRUE(
+      Refused(Permute(pixels, {0, 1, 2, 4}).status(), "axis is 4, but must be from -4 to 3"));
 }
 
 TEST(Slice, FollowsPython) {
@@ -59,7 +60,7 @@ TEST(Slice, FollowsPython) {
   EXPECT_THAT(Must(Slice(x, 0, 3, 3)).shape(), ElementsAre(0));
   EXPECT_THAT(Must(Slice(Iota({0, 4}), 1, 2, kOpen)).shape(), ElementsAre(0, 2));
   EXPECT_TRUE(Refused(Slice(x, 0, 0, 1, 0).status(), "slice: the step must not be 0"));
-  EXPECT_TRUE(Refused(Slice(x, 1, 0, 1).status(), "has no axis 1"));
+  EXPECT_TRUE(Refused(Slice(x, 1, 0, 1).status(), "axis is 1, but must be from -1 to 0"));
 }
 
 TEST(Expand, RepeatsAxesOfOneElement) {

@@ -21,12 +21,16 @@ def _let_torchvision_load() -> None:
             torch.library.define(f"torchvision::{op}", schema)
 
 
-def resnet18() -> torch.nn.Module:
-    """With its trained weights, from Hugging Face."""
+def from_timm(name: str, pretrained: bool = False) -> torch.nn.Module:
     _let_torchvision_load()
     import timm
 
-    return timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True)
+    return timm.create_model(name, pretrained=pretrained)
+
+
+def resnet18() -> torch.nn.Module:
+    """With its trained weights, from Hugging Face."""
+    return from_timm("hf-hub:timm/resnet18.a1_in1k", pretrained=True)
 
 
 def googlenet() -> torch.nn.Module:

@@ -10,10 +10,10 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import networks
 import torch
 from timing import keep_freed_memory
 
+import networks
 import tenon.torch
 
 Call = Callable[[], object]

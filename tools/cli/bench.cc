@@ -43,8 +43,7 @@ std::string FormatSeconds(double seconds) {
                         : absl::StrFormat("%.2f ms", seconds * 1e3);
 }
 
-absl::StatusOr<std::string> TimeOn(const Request& request, std::string_view backend) {
-  const CallOptions options{.backend = backend};
+absl::StatusOr<std::string> TimeOn(const Request& request, const CallOptions& options) {
   TENON_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
                          Call(*request.op, request.inputs, request.attributes, options));
   const internal::OutputPointers pointers = internal::PointersTo(absl::MakeSpan(outputs));
@@ -58,7 +57,7 @@ absl::StatusOr<std::string> TimeOn(const Request& request, std::string_view back
   };
   std::ranges::for_each(request.tensors, count);
   std::ranges::for_each(outputs, count);
-  return absl::StrFormat("%-10s %12s %12s %8.1f\n", backend, FormatSeconds(samples.front()),
+  return absl::StrFormat("%-10s %12s %12s %8.1f\n", options.backend, FormatSeconds(samples.front()),
                          FormatSeconds(samples[samples.size() / 2]), bytes / samples.front() / 1e9);
 }
 
@@ -74,7 +73,8 @@ absl::StatusOr<std::string> Bench(const CommandLine& line) {
   std::string rows;
   absl::Status declined;
   for (const std::string& backend : backends) {
-    const absl::StatusOr<std::string> row = TimeOn(request, backend);
+    const absl::StatusOr<std::string> row =
+        TimeOn(request, {.backend = backend, .exact = line.exact});
     if (!row.ok() && !absl::IsUnimplemented(row.status())) return row.status();
     declined.Update(row.status());
     rows += row.value_or("");

@@ -75,8 +75,9 @@ absl::StatusOr<std::string> RunOp(const CommandLine& line) {
     return InvalidArgument(op.name(), ": --out names ", line.destinations->result_count(),
                            " files, but must name ", op.outputs().size(), ": ", op.Signature());
   }
-  TENON_ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
-                         Call(op, request.inputs, request.attributes, {.backend = line.backend}));
+  TENON_ASSIGN_OR_RETURN(
+      std::vector<Tensor> outputs,
+      Call(op, request.inputs, request.attributes, {.backend = line.backend, .exact = line.exact}));
   for (Tensor& output : outputs) {
     TENON_ASSIGN_OR_RETURN(output, output.To(Device()));
   }
@@ -100,7 +101,8 @@ absl::StatusOr<std::string> RunOp(const CommandLine& line) {
 absl::StatusOr<std::string> ExplainOp(const CommandLine& line) {
   Request request;
   TENON_RETURN_IF_ERROR(ParseRequest(line.words, line.device, &request));
-  return Explain(*request.op, request.inputs, request.attributes, {.backend = line.backend});
+  return Explain(*request.op, request.inputs, request.attributes,
+                 {.backend = line.backend, .exact = line.exact});
 }
 
 absl::StatusOr<std::string> ListOps(const CommandLine& line) {

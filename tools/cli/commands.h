@@ -15,6 +15,7 @@ struct CommandLine {
   Destinations* destinations = nullptr;  // Null without --out.
   // These three are empty if their flag was not given.
   std::string backend = {};
+  bool exact = false;
   std::string device = {};
   std::string instruction_set = {};
   bool table = false;
@@ -25,6 +26,8 @@ struct CommandLine {
     std::string only_case;
     uint64_t seed = 0;
     bool quick = false;
+    std::string json_path = {};
+    std::string junit_path = {};
   } conform = {};
 };
 

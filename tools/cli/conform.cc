@@ -1,5 +1,6 @@
 // `tenon conform`: the conformance kit, from the command line.
 #include <cstdio>
+#include <fstream>
 
 #include "absl/strings/str_format.h"
 #include "tenon/kernels/cpu/instruction_set.h"
@@ -14,6 +15,11 @@ void ShowProgress(std::string_view op, size_t done, size_t total, const conforma
                 tally.passed, tally.declined, tally.failed);
 }
 
+absl::Status WriteReport(const std::string& path, std::string_view text) {
+  if (path.empty() || std::ofstream(path) << text << std::flush) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", path));
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> Conform(const CommandLine& line) {
@@ -24,7 +30,8 @@ absl::StatusOr<std::string> Conform(const CommandLine& line) {
                                .seed = line.conform.seed,
                                .quick = line.conform.quick,
                                .command = line.program + " conform",
-                               .progress = ShowProgress};
+                               .progress = ShowProgress,
+                               .exact = line.exact};
   for (const std::string& path : line.plugins)
     absl::StrAppend(&options.command, " --plugin=", path);
   TENON_ASSIGN_OR_RETURN(options.device, line.device.empty()
@@ -38,6 +45,8 @@ absl::StatusOr<std::string> Conform(const CommandLine& line) {
     }
   }
   TENON_ASSIGN_OR_RETURN(const conformance::Report report, conformance::Run(options));
+  TENON_RETURN_IF_ERROR(WriteReport(line.conform.json_path, report.ToJson()));
+  TENON_RETURN_IF_ERROR(WriteReport(line.conform.junit_path, report.ToJUnit()));
   if (report.ok()) return line.table ? report.SupportTable() : report.ToString();
   absl::PrintF("%s", report.ToString());
   std::fflush(stdout);

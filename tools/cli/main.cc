@@ -20,6 +20,7 @@
 
 DEFINE_string(out, "", "The .npy file to write; one for each output, with commas between.");
 DEFINE_string(backend, "", "The one backend that may take the call.");
+DEFINE_bool(exact, false, "Asks for the same bits on every backend.");
 DEFINE_string(device, "", "The device that the inputs are moved to.");
 DEFINE_string(instruction_set, "", "The vector instructions for CPU kernels; by default the best.");
 DEFINE_string(plugin, "", "A plug-in to load; it may be given more than once.");
@@ -27,6 +28,8 @@ DEFINE_string(trace, "", "A file to write each call to, in Chrome's trace format
 DEFINE_string(case, "", "For conform: the one case to run, as dtype/name.");
 DEFINE_uint64(seed, 0, "For conform: gives other data and other random shapes.");
 DEFINE_bool(quick, false, "For conform: runs each case in one arrangement of memory, not in all.");
+DEFINE_string(json, "", "For conform: writes the report to this file as JSON.");
+DEFINE_string(junit, "", "For conform: writes the report to this file as JUnit XML.");
 DEFINE_bool(table, false,
             "Prints Markdown: for conform a support table, and for ops their reference.");
 DECLARE_string(tenon_backend_preference);
@@ -52,6 +55,7 @@ Lists are written kernel_size=3,3.
 
   --out=FILE.npy[,...]    save the outputs; on failure every existing file is kept
   --backend=NAME          use this backend or fail
+  --exact                 ask for the same bits on every backend
   --device=NAME           move the inputs to this device first
   --plugin=PATH           load a plug-in, after those in $TENON_PLUGIN_PATH; it may be repeated
   --trace=FILE.json       write each call in Chrome's trace format
@@ -65,6 +69,7 @@ For conform:
   --case=DTYPE/NAME       run this case alone
   --seed=N                other data, and other random shapes
   --quick                 one arrangement of memory for each case, not all
+  --json=FILE, --junit=FILE  also write the report in that form
   --table                 print the backend's support table
 )";
 
@@ -135,10 +140,11 @@ absl::Status Dispatch(const std::vector<std::string>& words) {
   TENON_ASSIGN_OR_RETURN(const Command command, FindCommand(name));
   CommandLine line{.words = {words.begin() + (words.empty() ? 0 : 1), words.end()},
                    .backend = FLAGS_backend,
+                   .exact = FLAGS_exact,
                    .device = FLAGS_device,
                    .instruction_set = FLAGS_instruction_set,
                    .table = FLAGS_table,
-                   .conform = {FLAGS_case, FLAGS_seed, FLAGS_quick}};
+                   .conform = {FLAGS_case, FLAGS_seed, FLAGS_quick, FLAGS_json, FLAGS_junit}};
   line.plugins = Plugins();
   if (const char* program = std::getenv("TENON_INVOKED_AS")) line.program = program;
 

@@ -45,17 +45,25 @@ class Walk {
     internal::AddElementwiseTables(tables_);
     internal::AddHistogramTables(tables_);
     internal::AddPoolingTables(tables_);
-    internal::AddTakeTables(tables_);
+    internal::AddProductTables(tables_);
+    internal::AddRowTables(tables_);
+    internal::AddMovementTables(tables_);
     internal::AddDeclaredTables(tables_);
   }
 
   absl::StatusOr<Report> Run() && {
     TENON_RETURN_IF_ERROR(FindKeys());
+    DescribeRun();
+    internal::Tables pooling_ops;
+    internal::AddPoolingTables(pooling_ops);
     std::map<std::string, std::set<DType>> dtypes;
     for (const KeyReport& key : report_.keys) dtypes[key.op].insert(key.key.dtype);
     for (const Op* op : Ops()) {
-      const bool is_wanted = options_.ops.empty() ? !op->is_shadowable() : IsNamed(op->name());
-      if (op->is_composite() && is_wanted)
+      const bool is_built_in = op->is_shadowable() || pooling_ops.contains(std::string(op->name()));
+      const bool is_wanted =
+          options_.ops.empty() ? has_primitives_ || !is_built_in : IsNamed(op->name());
+      const bool has_own_keys = is_built_in && dtypes.contains(std::string(op->name()));
+      if (op->is_composite() && is_wanted && !has_own_keys)
         dtypes[std::string(op->name())].insert(kAllDTypes.begin(), kAllDTypes.end());
     }
     // Other threads' calls reach the hook too, and may outlast this walk.
@@ -74,6 +82,7 @@ class Walk {
           own_dtypes.contains(DType::kFloat64) || reference_dtypes_[name].contains(DType::kFloat64);
       if (op->has_gradient())
         CheckGradients(*op, has_doubles ? DType::kFloat64 : DType::kFloat32, tally);
+      report_.by_op[name] = tally;
       report_.total.passed += tally.passed;
       report_.total.declined += tally.declined;
       report_.total.failed += tally.failed;
@@ -101,17 +110,37 @@ class Walk {
       if (kernel.key.backend == "reference")
         reference_dtypes_[std::string(kernel.op)].insert(kernel.key.dtype);
       const bool wanted = options_.ops.empty() || IsNamed(kernel.op);
-      if (wanted && kernel.key.backend == options_.backend) {
+      if (kernel.key.backend != options_.backend) continue;
+      has_primitives_ |= kernel.op == "sum" || kernel.op == "tenon::sum";
+      if (wanted && (kernel.exact || !options_.exact)) {
         report_.keys.push_back({std::string(kernel.op), kernel.key});
       }
     }
     for (const std::string& op : options_.ops) {
       TENON_ASSIGN_OR_RETURN(const Op* named, FindOp(op));
       if (!named->is_composite() && std::ranges::count(report_.keys, op, &KeyReport::op) == 0) {
-        return InvalidArgument("backend '", options_.backend, "' has no kernel for ", op);
+        return InvalidArgument("backend '", options_.backend, "' has no ",
+                               options_.exact ? "exact " : "", "kernel for ", op);
       }
     }
+    if (options_.exact && report_.keys.empty() && options_.ops.empty()) {
+      return InvalidArgument("backend '", options_.backend, "' has no exact kernel");
+    }
     return RegistrationStatus();
+  }
+
+  void DescribeRun() {
+    report_.backend = options_.backend;
+    report_.device = options_.device;
+    report_.seed = options_.seed;
+    report_.exact = options_.exact;
+    for (const Op* op : Ops()) {
+      const std::string name(op->name());
+      if (!op->is_composite() && (options_.ops.empty() || IsNamed(name)))
+        report_.missing[name] = reference_dtypes_[name];
+    }
+    for (const KeyReport& key : report_.keys) report_.missing[key.op].erase(key.key.dtype);
+    std::erase_if(report_.missing, [](const auto& each) { return each.second.empty(); });
   }
 
   // No kernel is called for outputs that are all empty, so such a call tests no key.
@@ -136,6 +165,7 @@ class Walk {
     Random random = RandomFor(options_.seed, absl::StrCat(op.name(), prefix));
     // Each op and dtype starts elsewhere, so that quick runs pair each case with each arrangement.
     size_t turn = RandomFor(options_.seed + 1, absl::StrCat(op.name(), prefix))();
+    const int64_t declined_before = tally.declined;
     const auto [begin, end] = tables_.equal_range(std::string(op.name()));
     for (auto table = begin; table != end; ++table) {
       const std::vector<Case> cases = table->second(dtype, random);
@@ -148,6 +178,10 @@ class Walk {
         RunCase(op, dtype, test, name, turn, ModesFor(test, &test == cases.data(), turn), tally);
         ++turn;
       }
+    }
+    for (KeyReport& key : report_.keys) {
+      if (key.key.dtype == dtype && key.op == op.name())
+        key.declined = tally.declined - declined_before;
     }
   }
 
@@ -188,7 +222,8 @@ class Walk {
                absl::Span<const FloatMode> modes, Tally& tally) {
     const bool has_reference = !report_.without_reference.contains(std::string(op.name()));
     const absl::StatusOr<CaseRunner> runner =
-        CaseRunner::Make(op, test, options_.backend, options_.device, has_reference);
+        CaseRunner::Make(op, test, {.backend = options_.backend, .exact = options_.exact},
+                         options_.device, has_reference);
     if (absl::IsUnimplemented(runner.status())) return NoteDecline(runner.status(), tally);
     if (!runner.ok()) return Fail(op, name, std::string(runner.status().message()), "", tally);
     std::vector<const Arrangement*> arrangements;
@@ -245,6 +280,7 @@ class Walk {
     std::string replay = absl::StrCat(options_.command, " --backend=", options_.backend, " ",
                                       op.name(), " --case=", name);
     if (!options_.device.is_host()) absl::StrAppend(&replay, " --device=", options_.device);
+    if (options_.exact) absl::StrAppend(&replay, " --exact");
     if (options_.seed != 0) absl::StrAppend(&replay, " --seed=", options_.seed);
     if (!flag.empty()) absl::StrAppend(&replay, " ", flag);
     failures.push_back({std::string(op.name()), name, std::move(what), std::move(replay)});
@@ -255,6 +291,7 @@ class Walk {
   std::map<std::string, std::set<DType>> reference_dtypes_;
   Report report_;
   std::string_view running_op_;  // Empty while the kit makes calls of its own.
+  bool has_primitives_ = false;
   bool found_case_ = false;
 };
 

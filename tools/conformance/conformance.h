@@ -34,7 +34,8 @@ struct Options {
   std::string backend;
   // Where the backend's kernels run.
   Device device = {};
-  // Empty: every op that the backend has a kernel for, and every user's composite.
+  // Empty: every op that the backend has a kernel for, and every user's composite. A backend that
+  // has `sum` gets tenon's own composites too.
   std::vector<std::string> ops = {};
   // One case, named as in a Failure. Keys that it does not reach are then no failure.
   std::string only_case = {};
@@ -51,6 +52,9 @@ struct Options {
   std::string command = "tenon conform";
   // Called after each op, with its place among them.
   std::function<void(std::string_view op, size_t done, size_t total, const Tally&)> progress = {};
+  // Makes exact calls, whose results must have the reference's bits. Only the kernels that claim to
+  // be exact are then tested.
+  bool exact = false;
 };
 
 struct Failure {
@@ -66,6 +70,8 @@ struct KeyReport {
   KernelKey key;
   // The runs in which this kernel gave a result, right or wrong. With none, the key is untested.
   int64_t runs = 0;
+  // The runs of its op and dtype that the backend declined.
+  int64_t declined = 0;
 };
 
 struct Report {
@@ -75,8 +81,13 @@ struct Report {
   // The first failures, the untested keys, the reasons for declining, and the totals.
   std::string ToString() const;
 
-  // A Markdown table of the keys that ran, with ops that have the same ones in one row.
+  // A Markdown table of the keys that ran, with ops that have the same ones in one row. It
+  // marks the dtypes of which a quarter of the runs or more were declined.
   std::string SupportTable() const;
+
+  // All of it, for other programs. JUnit has a test case for each op.
+  std::string ToJson() const;
+  std::string ToJUnit() const;
 
   Tally total;
   // Each case's first failure.
@@ -87,6 +98,14 @@ struct Report {
   // Ops with neither a reference kernel nor a composite. Each was compared with its own results on
   // contiguous tensors, which shows that it is consistent, and not that it is right.
   std::set<std::string> without_reference = {};
+  // What was asked for.
+  std::string backend = {};
+  Device device = {};
+  uint64_t seed = 0;
+  bool exact = false;
+  std::map<std::string, Tally> by_op = {};
+  // The dtypes that the reference has for an op that is no composite, and the backend has not.
+  std::map<std::string, std::set<DType>> missing = {};
 };
 
 // Not OK if the options name what does not exist. A backend's faults are in the report.

@@ -89,17 +89,29 @@ std::string Report::SupportTable() const {
   struct Support {
     std::set<DType> dtypes;
     std::set<Layout> layouts;
+    // Three for each run that was declined, less one for each that was taken.
+    std::map<DType, int64_t> reluctance;
   };
   std::map<std::string, Support> by_op;
   for (const KeyReport& key : keys) {
     if (key.runs == 0 || std::ranges::count(failures, key.op, &Failure::op) != 0) continue;
     by_op[key.op].dtypes.insert(key.key.dtype);
     by_op[key.op].layouts.insert(key.key.layout);
+    by_op[key.op].reluctance.try_emplace(key.key.dtype, 3 * key.declined).first->second -= key.runs;
   }
   std::map<std::string, std::set<std::string>> rows;
   for (const auto& [op, support] : by_op) {
     const std::string layouts = absl::StrJoin(support.layouts, ", ");
-    rows[absl::StrCat(DescribeDTypes(support.dtypes), " | ", layouts)].insert(op);
+    std::set<DType> declining;
+    for (const auto& [dtype, reluctance] : support.reluctance) {
+      if (reluctance >= 0) declining.insert(dtype);
+    }
+    const std::string mark =
+        declining.empty() ? ""
+        : declining == support.dtypes
+            ? " (often declines)"
+            : absl::StrCat(" (often declines ", DescribeDTypes(declining), ")");
+    rows[absl::StrCat(DescribeDTypes(support.dtypes), mark, " | ", layouts)].insert(op);
   }
   std::string text = "| ops | dtypes | layouts |\n|---|---|---|\n";
   for (const auto& [support, ops] : rows) {

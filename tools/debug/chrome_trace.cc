@@ -6,20 +6,14 @@
 #include "absl/strings/str_format.h"
 #include "tenon/core/internal/fork_safe_mutex.h"
 #include "tenon/core/internal/guard.h"
+#include "tenon/tools/conformance/internal/json.h"
 #include "tenon/tools/debug/internal/watching.h"
 #include "tenon/tools/npy/internal/file_io.h"
 
 namespace tenon::debug {
 namespace {
 
-std::string Quoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    const bool is_plain = c != '"' && c != '\\' && static_cast<uint8_t>(c) >= ' ';
-    quoted += is_plain ? std::string(1, c) : absl::StrFormat("\\u%04x", c);
-  }
-  return quoted + '"';
-}
+using conformance::internal::Quoted;
 
 std::string Record(const TraceEvent& event, pid_t process) {
   const std::chrono::duration<double, std::micro> start = event.start.time_since_epoch();

@@ -44,9 +44,9 @@ absl::StatusOr<std::string> FindWhatIsNew(const TraceEvent& event) {
       is_new = made.badness > given.badness;
     }
     if (!is_new) continue;
-    TENON_ASSIGN_OR_RETURN(const Op* op, FindOp(event.op));
+    const absl::StatusOr<const Op*> op = FindOp(event.op);
     return absl::StrCat(made.badness == Badness::kNaN ? "a NaN" : "an infinity", " at ",
-                        op->outputs()[i],
+                        op.ok() ? (*op)->outputs()[i] : "out",
                         conformance::internal::PositionOf(event.outputs[i]->shape(), made.index));
   }
   return "";

@@ -22,7 +22,8 @@ struct ShadowCheck::State {
   bool IsSampled(const TraceEvent& event) {
     const auto is_gone = [&](const Operand& x) { return internal::WasOverwritten(x, event); };
     if (found >= options.max_mismatches || event.kernel.backend == "reference" ||
-        event.kernel.backend == "transfer" || std::ranges::any_of(event.inputs, is_gone)) {
+        event.kernel.backend == "transfer" || event.is_fused ||
+        std::ranges::any_of(event.inputs, is_gone)) {
       return false;
     }
     const auto before = static_cast<double>(calls++);

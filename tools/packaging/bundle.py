@@ -48,7 +48,7 @@ def without_licence(folder: Path) -> list[str]:
 
 
 def bundle(package: Path) -> None:
-    binaries = [*package.glob("_tenon*.so"), *package.glob("bin/tenon")]
+    binaries = [*package.glob("*.so"), *package.glob("bin/tenon")]
     libraries = {name: path for binary in binaries for name, path in needed_by(binary).items()}
     renamed = {
         name: name.replace("lib", "libtenon_", 1) for name in libraries if not OPENMP.match(name)

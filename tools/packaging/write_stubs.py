@@ -46,7 +46,7 @@ def function_stub(op: str) -> str:
     for name, kind, *_ in attributes:
         types[name] = SIZES_OR_NONE if name == "output_size" else ATTRIBUTE_TYPES[kind]
     out = "_Array" if output_count == 1 else "_Sequence[_Array | None]"
-    types |= {"out": out, "backend": "str", "queue": "_Queue"}
+    types |= {"out": out, "backend": "str", "queue": "_Queue", "exact": "bool"}
 
     parameters = []
     for name, parameter in inspect.signature(function).parameters.items():
@@ -54,6 +54,7 @@ def function_stub(op: str) -> str:
         default = f" | None = {parameter.default!r}" if has_default else ""
         parameters.append(f"{name}: {types[name]}{default}")
     parameters.insert(len(inputs), "*")
+    parameters.append("keep_stride_order: bool = False")
     result = "_Tensor" if output_count == 1 else f"tuple[{', '.join(['_Tensor'] * output_count)}]"
     doc = "\n    ".join(textwrap.wrap(function.__doc__.split("\n\n")[1], width=90))
     return f'def {op}({", ".join(parameters)}) -> {result}:\n    """{doc}"""\n'

@@ -57,7 +57,9 @@ enum {
   kIndexOutsidePlane,
   kUnorderedEdges,
   kNegativeValue,
-  kValueTooLarge
+  kValueTooLarge,
+  kIndexOutsideAxis,
+  kUnsignedOutsideAxis
 };
 
 // The first bad data that a queue's kernels have met.
@@ -112,6 +114,33 @@ struct Outline {
   Word step_count;
   Word result_dtype;
   Word divisor;  // -1, or the argument in which a zero is bad data.
+};
+
+// ---- Rows and products
+
+enum { kSumOf, kMaxOf, kMinOf };
+
+// The first `rank` axes of the Nest beside it are those of a row's `length` elements.
+struct Rows {
+  Word rank;
+  Word length;
+  Word count;
+};
+
+// The side of the part of a product that one work-item computes.
+enum { kSquare = 4 };
+
+// As MatmulWalk.
+struct Product {
+  Word m;
+  Word k;
+  Word n;
+  Word x_row;
+  Word x_column;
+  Word y_row;
+  Word y_column;
+  Word out_row;
+  Word out_column;
 };
 
 // ---- Pooling

@@ -56,15 +56,19 @@ long TakeDigit(long* index, long size) {
   return whole - *index * size;
 }
 
-// Where each operand's `index`th element is.
-long4 OffsetsAt(const struct Nest* nest, long index) {
+// Where each operand is at the `index`th position of the nest's axes [first, end).
+long4 OffsetsWithin(const struct Nest* nest, int first, int end, long index) {
   long4 offsets = 0;
-  for (int axis = 0; axis < nest->rank; ++axis) {
-    const long digit = axis + 1 < nest->rank ? TakeDigit(&index, nest->sizes[axis]) : index;
+  for (int axis = first; axis < end; ++axis) {
+    const long digit = axis + 1 < end ? TakeDigit(&index, nest->sizes[axis]) : index;
     const long* strides = nest->strides[axis];
     offsets += digit * (long4)(strides[0], strides[1], strides[2], strides[3]);
   }
   return offsets;
+}
+
+long4 OffsetsAt(const struct Nest* nest, long index) {
+  return OffsetsWithin(nest, 0, nest->rank, index);
 }
 
 void Record(__global struct Fault* fault, long op, long kind, long value, long limit) {

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
+#include <optional>
 
 #include "tenon/elementwise/internal/function.h"
 #include "tenon/kernels/gpu/internal/data_error.h"
@@ -54,5 +55,8 @@ struct ElementwiseParams {
 
 cudaError_t LaunchElementwise(DType compute, int pack_length, const ElementwiseParams& params,
                               cudaStream_t stream);
+
+// Nothing, unless the call is of the kind that row_broadcast.cu is for.
+std::optional<cudaError_t> LaunchRowBroadcast(const ElementwiseParams& params, cudaStream_t stream);
 
 }  // namespace tenon::internal::gpu

@@ -57,6 +57,7 @@ absl::Status RunElementwise(const GpuContext& ctx, Function function, DType dtyp
       Describe(*inputs[i].tensor(), nest, i + 1, pack_length, operand);
     }
   }
+  if (const auto launched = LaunchRowBroadcast(params, ctx.stream())) return Launched(*launched);
   return Launched(LaunchElementwise(compute, pack_length, params, ctx.stream()));
 }
 

@@ -26,6 +26,10 @@ struct PoolCall {
 // Either output may be null.
 cudaError_t LaunchMaxPool(const PoolCall& call, const void* x, void* values, int64_t* indices);
 
+// A quicker way to the values alone, for the commonest windows.
+bool SuitsSlidingMax(const PoolCall& call, const void* x, const void* values);
+cudaError_t LaunchSlidingMax(const PoolCall& call, const void* x, void* values);
+
 cudaError_t LaunchAveragePool(const PoolCall& call, const void* x, void* values);
 
 cudaError_t LaunchAveragePoolBackward(const PoolCall& call, const void* grad, void* grad_x);

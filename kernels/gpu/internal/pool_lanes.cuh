@@ -95,13 +95,9 @@ class LaneReader {
   __device__ __forceinline__ LaneReader(const T* tensor, const Lanes<M>& lanes) {
     TENON_GPU_UNROLLED
     for (int i = 0; i < kLoads; ++i) {
-      planes_[i] = tensor + (lanes.first +
-                             (M::kVector ? i * kEach : std::min(i, lanes.count - 1) * lanes.step));
-#ifdef __CUDA_ARCH__
-      // Otherwise the compiler works each address out afresh at every tap, at six times the cost.
-      asm("" : "+l"(planes_[i]));
-      __builtin_assume(__isGlobal(planes_[i]));
-#endif
+      planes_[i] =
+          Pinned(tensor + (lanes.first +
+                           (M::kVector ? i * kEach : std::min(i, lanes.count - 1) * lanes.step)));
     }
   }
 

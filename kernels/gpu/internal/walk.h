@@ -43,6 +43,12 @@ class Walk {
 
   bool IsDense() const { return inner_rank_ == 0 && outer_stride_ == 1; }
 
+  // The length of the one dense row that it goes over again and again, or 0.
+  int64_t RepeatedRow() const {
+    const bool repeats = inner_rank_ == 1 && inner_[0].stride == 1 && outer_stride_ == 0;
+    return repeats ? inner_[0].size.divisor() : 0;
+  }
+
   // Of the runs of `length` elements that start at multiples of `length`: whether each is one
   // element over and over, and whether each is an aligned vector.
   bool RunsRepeat(int length) const { return RunsHaveStride(length, 0); }

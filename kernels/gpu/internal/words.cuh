@@ -13,6 +13,17 @@ namespace tenon::internal::gpu {
 
 inline constexpr int kVectorBytes = 16;
 
+// The same address in global memory, kept in registers. Otherwise the compiler works it out afresh
+// at every use, at six times the cost.
+template <typename T>
+__device__ __forceinline__ T* Pinned(T* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 struct Words {
   // `bytes` is a power of two, and the address is aligned to it.
   __device__ __forceinline__ static Words Load(const void* from, int bytes) {

@@ -1,5 +1,7 @@
 #include "tenon/kernels/onednn/internal/descriptors.h"
 
+#include <bit>
+
 namespace tenon::internal::onednn {
 namespace {
 
@@ -52,26 +54,78 @@ dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const BinaryProblem
       RowMajor(second, DType::kFloat32), RowMajor(full, result), SharedBetweenThreads());
 }
 
-dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const PoolProblem& problem) {
-  const auto list = [&](const PoolProblem::PerAxis& values) {
-    return memory::dims(values.begin(), values.begin() + problem.spatial_rank);
-  };
-  const auto channels_last = [&](const PoolProblem::PerAxis& sizes) {
-    using enum memory::format_tag;
-    memory::dims shape = list(sizes);
-    shape.insert(shape.begin(), {problem.batch, problem.channels});
-    return memory::desc(shape, DataTypeOf(problem.dtype),
-                        std::array{nwc, nhwc, ndhwc}[problem.spatial_rank - 1]);
-  };
-  memory::dims gaps = list(problem.dilation);
-  for (int64_t& gap : gaps) --gap;  // oneDNN counts the elements between two taps.
+memory::dims ListOf(const PoolProblem& problem, const PoolProblem::PerAxis& values) {
+  return {values.begin(), values.begin() + problem.spatial_rank};
+}
 
+memory::desc Images(const PoolProblem& problem, int64_t channels,
+                    const PoolProblem::PerAxis& sizes) {
+  using enum memory::format_tag;
+  memory::dims shape = ListOf(problem, sizes);
+  shape.insert(shape.begin(), {problem.batch, channels});
+  return {shape, DataTypeOf(problem.dtype), std::array{nwc, nhwc, ndhwc}[problem.spatial_rank - 1]};
+}
+
+// oneDNN counts the elements between two taps.
+memory::dims GapsOf(const PoolProblem& problem) {
+  memory::dims gaps = ListOf(problem, problem.dilation);
+  for (int64_t& gap : gaps) --gap;
+  return gaps;
+}
+
+dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const MatmulProblem& problem) {
+  const auto [batch, m, k, n, is_transposed] = problem;
+  const memory::desc second({batch, k, n}, memory::data_type::f32,
+                            is_transposed ? memory::format_tag::acb : memory::format_tag::abc);
+  return dnnl::matmul::primitive_desc(engine, RowMajor({batch, m, k}, DType::kFloat32), second,
+                                      RowMajor({batch, m, n}, DType::kFloat32),
+                                      SharedBetweenThreads());
+}
+
+dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const ConvProblem& problem) {
+  const PoolProblem& windows = problem.windows;
+  memory::dims shape = ListOf(windows, windows.kernel);
+  shape.insert(shape.begin(),
+               {problem.filters / problem.groups, windows.channels / problem.groups});
+  if (problem.groups > 1) shape.insert(shape.begin(), problem.groups);
+  const memory::desc bias({problem.filters}, memory::data_type::f32, memory::format_tag::a);
+  return dnnl::convolution_forward::primitive_desc(
+      engine, dnnl::prop_kind::forward_inference, algorithm::convolution_direct,
+      Images(windows, windows.channels, windows.input),
+      {shape, memory::data_type::f32, memory::format_tag::any},
+      problem.has_bias ? bias : memory::desc(), Images(windows, problem.filters, windows.output),
+      ListOf(windows, windows.stride), GapsOf(windows), ListOf(windows, windows.pad_begin),
+      ListOf(windows, windows.pad_end), SharedBetweenThreads());
+}
+
+dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const RowProblem& problem) {
+  constexpr auto kInference = dnnl::prop_kind::forward_inference;
+  memory::dims shape{problem.outer, problem.length};
+  if (problem.inner != 1) shape.push_back(problem.inner);
+  const memory::desc rows = RowMajor(shape, DType::kFloat32);
+  if (problem.algorithm == RowAlgorithm::kSoftmax) {
+    return dnnl::softmax_forward::primitive_desc(engine, kInference, algorithm::softmax_accurate,
+                                                 rows, rows, 1, SharedBetweenThreads());
+  }
+  using Flags = dnnl::normalization_flags;
+  Flags flags = problem.algorithm == RowAlgorithm::kRmsNorm ? Flags::rms_norm : Flags::none;
+  if (problem.has_weight) flags |= Flags::use_scale;
+  if (problem.has_bias) flags |= Flags::use_shift;
+  return dnnl::layer_normalization_forward::primitive_desc(
+      engine, kInference, rows, rows, std::bit_cast<float>(problem.epsilon_bits), flags,
+      SharedBetweenThreads());
+}
+
+dnnl::primitive_desc DescribeOne(const dnnl::engine& engine, const PoolProblem& problem) {
+  const auto list = [&](const PoolProblem::PerAxis& values) { return ListOf(problem, values); };
+  const memory::dims gaps = GapsOf(problem);
   const auto kind = problem.pass == PoolPass::kForward ? dnnl::prop_kind::forward_inference
                                                        : dnnl::prop_kind::forward_training;
   dnnl::pooling_forward::primitive_desc forward(
-      engine, kind, AlgorithmOf(problem.algorithm), channels_last(problem.input),
-      channels_last(problem.output), list(problem.stride), list(problem.kernel), gaps,
-      list(problem.pad_begin), list(problem.pad_end), SharedBetweenThreads());
+      engine, kind, AlgorithmOf(problem.algorithm),
+      Images(problem, problem.channels, problem.input),
+      Images(problem, problem.channels, problem.output), list(problem.stride), list(problem.kernel),
+      gaps, list(problem.pad_begin), list(problem.pad_end), SharedBetweenThreads());
   if (problem.pass != PoolPass::kBackward) return forward;
   return dnnl::pooling_backward::primitive_desc(
       engine, AlgorithmOf(problem.algorithm), forward.src_desc(), forward.dst_desc(),

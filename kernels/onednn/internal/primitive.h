@@ -17,6 +17,8 @@ class Primitive {
     const void* second = nullptr;
     void* result = nullptr;
     void* workspace = nullptr;
+    const void* weights = nullptr;
+    const void* bias = nullptr;
   };
 
   // A primitive plans for the team that it is made under, and always runs on one that size.

@@ -77,6 +77,42 @@ struct PoolProblem {
   friend auto operator<=>(const PoolProblem&, const PoolProblem&) = default;
 };
 
-using Problem = std::variant<BinaryProblem, PoolProblem>;
+// Dense float32 [batch, m, k] times [batch, k, n].
+struct MatmulProblem {
+  int64_t batch = 1;
+  int64_t m = 1;
+  int64_t k = 1;
+  int64_t n = 1;
+  bool is_transposed = false;  // Whether the second lies as [n, k].
+
+  friend auto operator<=>(const MatmulProblem&, const MatmulProblem&) = default;
+};
+
+// Channels-last float32 images, and contiguous weights.
+struct ConvProblem {
+  PoolProblem windows;
+  int64_t filters = 1;
+  int64_t groups = 1;
+  bool has_bias = false;
+
+  friend auto operator<=>(const ConvProblem&, const ConvProblem&) = default;
+};
+
+enum class RowAlgorithm : uint8_t { kSoftmax, kLayerNorm, kRmsNorm };
+
+// Along the middle of a dense float32 [outer, length, inner].
+struct RowProblem {
+  RowAlgorithm algorithm = RowAlgorithm::kSoftmax;
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+  uint32_t epsilon_bits = 0;
+  bool has_weight = false;
+  bool has_bias = false;
+
+  friend auto operator<=>(const RowProblem&, const RowProblem&) = default;
+};
+
+using Problem = std::variant<BinaryProblem, PoolProblem, MatmulProblem, ConvProblem, RowProblem>;
 
 }  // namespace tenon::internal::onednn

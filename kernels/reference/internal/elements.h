@@ -17,10 +17,7 @@ inline int64_t OffsetOf(const Tensor& tensor, IntSpan shape, int64_t index) {
 }
 
 template <typename C>
-[[gnu::noinline]] C Read(const Operand& operand, IntSpan shape, int64_t index) {
-  if (operand.is_scalar()) return operand.scalar().To<C>();
-  const Tensor& tensor = *operand.tensor();
-  const int64_t offset = OffsetOf(tensor, shape, index);
+[[gnu::noinline]] C ReadAt(const Tensor& tensor, int64_t offset) {
   return VisitDType(tensor.dtype(), [&]<typename T>() {
     // Other libraries' bools may hold any byte.
     using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
@@ -29,15 +26,25 @@ template <typename C>
 }
 
 template <typename C>
+[[gnu::noinline]] C Read(const Operand& operand, IntSpan shape, int64_t index) {
+  if (operand.is_scalar()) return operand.scalar().To<C>();
+  return ReadAt<C>(*operand.tensor(), OffsetOf(*operand.tensor(), shape, index));
+}
+
+template <typename C>
 C Read(const Tensor& tensor, int64_t index) {
   return Read<C>(tensor, tensor.shape(), index);
 }
 
 template <typename C>
-[[gnu::noinline]] void Write(Tensor* tensor, int64_t index, C value) {
-  const int64_t offset = OffsetOf(*tensor, tensor->shape(), index);
+[[gnu::noinline]] void WriteAt(Tensor* tensor, int64_t offset, C value) {
   VisitDType(tensor->dtype(),
              [&]<typename T>() { tensor->mutable_data<T>()[offset] = Convert<T>(value); });
+}
+
+template <typename C>
+[[gnu::noinline]] void Write(Tensor* tensor, int64_t index, C value) {
+  WriteAt(tensor, OffsetOf(*tensor, tensor->shape(), index), value);
 }
 
 }  // namespace tenon::internal::reference

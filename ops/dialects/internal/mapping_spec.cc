@@ -56,7 +56,7 @@ std::string MappingSpec::Signature(std::string_view name) const {
     absl::StrAppend(&text, i == 0 ? ") -> " : ", ", outputs[i],
                     std::cmp_less(i, required_outputs) ? "" : "?");
   }
-  return text;
+  return has_variadic_output ? text + "..." : text;
 }
 
 }  // namespace tenon::internal

@@ -64,6 +64,7 @@ struct MappingSpec {
   std::vector<Renaming> renamings;
   std::vector<std::string> outputs;
   int required_outputs = 0;
+  bool has_variadic_output = false;
   std::function<absl::StatusOr<std::vector<Tensor>>(const HostCall&)> function;
   bool overrides = false;
   SourceLocation location{};

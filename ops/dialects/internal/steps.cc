@@ -6,14 +6,6 @@
 
 namespace tenon::internal {
 
-OwnedOperand::OwnedOperand(const Operand& operand) {
-  if (operand.tensor() != nullptr) {
-    tensor_ = *operand.tensor();
-  } else {
-    scalar_or_absent_ = operand;
-  }
-}
-
 absl::StatusOr<Tensor> Run(const HostCall& call, std::string_view op,
                            absl::Span<const Operand> inputs,
                            absl::Span<const NamedAttribute> attributes) {
@@ -61,6 +53,19 @@ absl::StatusOr<Tensor> Filled(const HostCall& call, const TensorMeta& meta, cons
       Tabulate(call, {{}, meta.dtype, kContiguous, meta.device}, [&](int64_t) { return value; }));
   TENON_ASSIGN_OR_RETURN(const Tensor repeated, one.View(meta.shape, Dims(meta.rank(), 0)));
   return repeated.Clone(meta.layout, call.options());
+}
+
+absl::StatusOr<std::vector<Scalar>> NumbersIn(const Tensor& tensor, const CallOptions& options) {
+  TENON_ASSIGN_OR_RETURN(Tensor dense, tensor.To(Device(), options));
+  if (dense.layout() != kContiguous) {
+    TENON_ASSIGN_OR_RETURN(dense, dense.Clone());
+  }
+  return VisitDType(dense.dtype(), [&]<typename T>() {
+    std::vector<Scalar> numbers(dense.numel());
+    std::transform(dense.data<T>(), dense.data<T>() + dense.numel(), numbers.begin(),
+                   [](T value) { return Scalar(static_cast<ComputeType<T>>(value)); });
+    return numbers;
+  });
 }
 
 absl::StatusOr<Tensor> MoveDim(const Tensor& tensor, int from, int to) {

@@ -1,27 +1,14 @@
-// The steps that the built-in mappings are made of. None reads a tensor's memory.
+// The steps that the built-in mappings are made of.
 #pragma once
 
 #include "absl/functional/function_ref.h"
 #include "tenon/core/call.h"
+#include "tenon/core/internal/owned_operand.h"
 #include "tenon/ops/dialects/mapping.h"
 
 namespace tenon::internal {
 
 using Outputs = absl::StatusOr<std::vector<Tensor>>;
-
-// An Operand that keeps its tensor alive.
-class OwnedOperand {
- public:
-  OwnedOperand() = default;
-  OwnedOperand(Tensor tensor) : tensor_(std::move(tensor)) {}
-  OwnedOperand(const Operand& operand);
-
-  operator Operand() const { return tensor_.defined() ? Operand(tensor_) : scalar_or_absent_; }
-
- private:
-  Tensor tensor_;
-  Operand scalar_or_absent_;
-};
 
 // The first output of a tenon op, run with the call's options.
 absl::StatusOr<Tensor> Run(const HostCall& call, std::string_view op,
@@ -46,6 +33,9 @@ absl::StatusOr<Tensor> Tabulate(const HostCall& call, const TensorMeta& meta,
 
 // A dense tensor with `value` everywhere.
 absl::StatusOr<Tensor> Filled(const HostCall& call, const TensorMeta& meta, const Scalar& value);
+
+// The values of a short tensor, in row-major order. It waits for the tensor's device.
+absl::StatusOr<std::vector<Scalar>> NumbersIn(const Tensor& tensor, const CallOptions& options);
 
 // A view with dim `from` moved to place `to`.
 absl::StatusOr<Tensor> MoveDim(const Tensor& tensor, int from, int to);

@@ -2,8 +2,7 @@
 #include <algorithm>
 
 #include "absl/numeric/int128.h"
-#include "tenon/infermeta/internal/window_axes.h"
-#include "tenon/ops/dialects/internal/steps.h"
+#include "tenon/ops/dialects/onnx/attributes.h"
 
 namespace tenon::internal {
 namespace {
@@ -20,24 +19,6 @@ int64_t PlaneSize(const Tensor& x) {
   int64_t size = 1;
   for (const int64_t dim : x.shape().subspan(2)) size *= dim;
   return size;
-}
-
-// ONNX Runtime reads an empty list as an absent one.
-absl::StatusOr<Dims> ListOr(const HostCall& call, std::string_view name, size_t length,
-                            int64_t otherwise) {
-  const auto values = call.Attr<IntSpan>(name);
-  if (values.empty()) return Dims(length, otherwise);
-  TENON_RETURN_IF_ERROR(CheckLength(call, name, length, length));
-  return Dims(values.begin(), values.end());
-}
-
-// ONNX Runtime reads an empty string as NOTSET.
-absl::StatusOr<AutoPad> AutoPadOf(const HostCall& call) {
-  if (call.Attr<std::string_view>("auto_pad").empty()) return AutoPad::kExplicit;
-  // In AutoPad's order.
-  TENON_ASSIGN_OR_RETURN(const size_t choice,
-                         Choice(call, "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
-  return static_cast<AutoPad>(choice);
 }
 
 // ONNX counts windows by a division that truncates, so one that passes the padded input's end by

@@ -1,5 +1,7 @@
 """PyTorch on tenon's kernels, and tenon's ops in PyTorch.
 
+    torch.compile(model, backend="tenon")(images)
+
     with tenon.torch.enabled():
         model(images).sum().backward()
 

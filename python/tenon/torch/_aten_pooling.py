@@ -35,11 +35,13 @@ def _plan(planner: Planner, x: torch.Tensor, arguments: Sequence[Value]) -> Plan
 
 def _run(plan: Plan, *inputs: torch.Tensor) -> Value:
     values = inputs[0].new_empty_strided(plan.shape, plan.strides)
+    # A capsule would not tell tenon of PyTorch's current stream.
+    lend = torch.Tensor.detach if values.is_cuda else lent
     if not plan.has_indices:
-        plan.op(*map(lent, inputs), **plan.attributes, out=lent(values))
+        plan.op(*map(lend, inputs), **plan.attributes, out=lend(values))
         return values
     indices = values.new_empty_strided(plan.shape, plan.strides, dtype=torch.int64)
-    plan.op(*map(lent, inputs), **plan.attributes, out=(lent(values), lent(indices)))
+    plan.op(*map(lend, inputs), **plan.attributes, out=(lend(values), lend(indices)))
     return values, indices
 
 
@@ -127,3 +129,4 @@ def _overrides(rank: int) -> Iterator[Override]:
 
 
 OVERRIDES = [override for rank in (1, 2, 3) for override in _overrides(rank)]
+CUDA_OVERRIDES = [override for override in OVERRIDES if not override.is_composite]

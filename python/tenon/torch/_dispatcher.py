@@ -13,9 +13,6 @@ from tenon.torch._tensors import Value
 
 _Function = TypeVar("_Function", bound=Callable[..., Value])
 
-# In the order of registration.
-_KEYS = ("AutogradCPU", "CPU")
-
 _CPU = torch.DispatchKeySet(torch.DispatchKey.CPU)
 # Any other key means that more must see the call: a mode, a transform, a lazy view, a layout.
 _ORDINARY_KEYS = (_CPU.raw_repr(), _CPU.add(torch.DispatchKey.AutogradCPU).raw_repr())
@@ -72,8 +69,9 @@ _recent_kernels: collections.deque[object] = collections.deque(maxlen=1 << 14)
 class Installation:
     """Overrides that are in force, for the whole process, until `remove`."""
 
-    def __init__(self, overrides: Iterable[Override]) -> None:
-        self._libraries = {key: torch.library.Library("aten", "IMPL", key) for key in _KEYS}
+    def __init__(self, overrides: Iterable[Override], device_key: str = "CPU") -> None:
+        self._keys = f"Autograd{device_key}", device_key  # In the order of registration.
+        self._libraries = {key: torch.library.Library("aten", "IMPL", key) for key in self._keys}
         self._overrides = list(overrides)
         try:
             self._register()
@@ -85,9 +83,9 @@ class Installation:
         # All the originals are looked up first: a CPU kernel hides a composite one from autograd.
         kernels = [
             (override.name, key, _kernel(override, key))
-            for key in _KEYS
+            for key in self._keys
             for override in self._overrides
-            if key == "CPU" or override.is_composite
+            if key == self._keys[1] or override.is_composite
         ]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -97,7 +95,7 @@ class Installation:
         self._forget_routes()
 
     def remove(self) -> None:
-        for key in reversed(_KEYS):
+        for key in reversed(self._keys):
             self._libraries[key]._destroy()
         self._forget_routes()
 

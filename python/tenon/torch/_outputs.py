@@ -1,11 +1,12 @@
 """A custom op's outputs, real or fake, as infermeta describes them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import torch
 
 from tenon import _tenon
+from tenon.torch._layer_shapes import LAYER_SHAPES
 from tenon.torch._tensors import Value, dense_strides, dim_order, grouped
 
 Attributes = dict[str, Value]
@@ -14,6 +15,11 @@ _UNKNOWN = -1
 _SYMBOLS = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 _POOLING = re.compile(r"(adaptive_)?(max|avg)_pool([123])d(_with_indices|_backward)?")
 _HISTOGRAMS = ("histogram", "histogram_edges", "histogram_by_edges", "bincount")
+_CONVOLUTIONS = ("conv1d", "conv2d", "conv3d")
+
+
+def _is_built_in(op: str, names: Container[str]) -> bool:
+    return op in names and f"tenon::{op}" not in _tenon.ops()
 
 
 def pooling_parts(op: str) -> tuple[bool, str, int, str] | None:
@@ -80,9 +86,19 @@ def _symbolic_size(op: str, dim: int, inputs: Sequence[Value], attributes: Attri
         return torch.library.get_ctx().new_dynamic_size(min=attributes.get("minlength", 0))
     if op in _HISTOGRAMS:
         return x.shape[dim] if dim < attributes.get("batch_dims", 0) else inputs[1].shape[-1] - 1
-    if op == "concat":
+    if _is_built_in(op, ["concat"]):
         is_joined = dim == attributes.get("axis", 0) % x.dim()
         return sum(part.shape[dim] for part in inputs) if is_joined else x.shape[dim]
+    if _is_built_in(op, LAYER_SHAPES):
+        return LAYER_SHAPES[op](inputs, attributes)[dim]
+    if _is_built_in(op, _CONVOLUTIONS):
+        kernel = inputs[1].shape[2:]
+        window = {"stride": [1], "kernel_size": kernel} | attributes
+        return (
+            inputs[dim].shape[0]
+            if dim < 2
+            else _count_windows(x.shape[dim], dim - 2, len(kernel), window)
+        )
     if (parts := pooling_parts(op)) is None:
         shapes = [value.shape for value in inputs if isinstance(value, torch.Tensor)]
         return torch.broadcast_shapes(*shapes)[dim]
@@ -122,10 +138,8 @@ def fake_outputs(op: str, /, *inputs: Value, **attributes: Value) -> list[torch.
         raise ValueError(f"{op}: the inputs are on {devices}, but must be on one device")
     # Infermeta says which sizes are unknown, but not what they are. Where that has no rule here,
     # as for a plug-in's op, the sizes are fixed, and what is still unknown depends on the data.
-    is_concat = op == "concat" and "tenon::concat" not in _tenon.ops()
-    has_rule = (
-        _tenon.declaration(op)[3] or is_concat or op in _HISTOGRAMS or bool(pooling_parts(op))
-    )
+    is_layer = _is_built_in(op, {"concat", *_CONVOLUTIONS, *LAYER_SHAPES})
+    has_rule = _tenon.declaration(op)[3] or is_layer or op in _HISTOGRAMS or bool(pooling_parts(op))
     attributes = {name: concrete(value) for name, value in attributes.items()}
     described = [describe(value, keeps_symbols=has_rule) for value in inputs]
 

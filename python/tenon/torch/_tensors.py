@@ -27,6 +27,12 @@ def is_plain(value: object) -> bool:
 lent = to_dlpack
 
 
+def imported(x: torch.Tensor) -> _tenon.Tensor:
+    """On the tensor's memory, unless that is misaligned, as a mapped file's may be."""
+    x = x.detach()
+    return _tenon.as_input(lent(x.clone() if x.data_ptr() % x.itemsize else x))
+
+
 def dim_order(rank: int, channels_last: bool) -> list[int]:
     """From the outermost dim to the innermost."""
     return [0, *range(2, rank), 1] if channels_last else [*range(rank)]

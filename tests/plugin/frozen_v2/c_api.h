@@ -171,7 +171,8 @@ typedef struct TenonWindowAxis {
   bool uneven;
 } TenonWindowAxis;
 
-// Any pooling op, as a three-dimensional one: axes that it lacks come first and have size 1.
+// Any pooling op, as a three-dimensional one: axes that it lacks come first and have size 1. A
+// convolution has one too, whose windows may hold only padding.
 typedef struct TenonPoolWindow {
   size_t struct_size;
   int32_t spatial_rank;
@@ -255,6 +256,7 @@ typedef struct TenonCall {
   // Any later kind of geometry comes only this way.
   const char* geometry_name;
   const void* geometry;
+  bool exact;  // For kernels: whether the call asked for exact results.
 } TenonCall;
 
 // A tensor that is yet to be computed, or a scalar, by the number that a tape gave it.
@@ -349,6 +351,9 @@ typedef struct TenonKernel {
   // The revision of the op that `run` was written for; 0 is the op as first released. A call that
   // needs a later one passes the kernel over, and `signature` may leave out later attributes.
   int64_t revision;
+  // Promises the reference's bits in a call that asks for exact results. Such calls pass over every
+  // other kernel.
+  bool exact;
 } TenonKernel;
 
 // A source of memory on the queue's device.
@@ -516,7 +521,7 @@ typedef struct TenonProgram {
 
 // One kernel for every elementwise op and dtype, whoever defines the op and whenever. The call's
 // inputs are the program's arguments, with any strides, and broadcast to the output's shape. A
-// TenonKernel of the same plug-in and backend comes before it.
+// TenonKernel of the same plug-in and backend comes before it. It counts as exact.
 typedef struct TenonProgramKernel {
   size_t struct_size;
   const char* backend;  // These three are as in TenonKernel.
@@ -568,7 +573,30 @@ typedef struct TenonRequest {
   const TenonQueue* queue;
   const TenonAllocator* allocator;
   const TenonThreadPool* thread_pool;
+  bool exact;              // Asks for the same bits on every backend.
+  bool keep_stride_order;  // A new elementwise output follows its inputs' order of strides.
+  bool autotune;           // prepare_graph times the variants that give the same bits.
+  // The host's own number of threads, or 0. tenon's pool takes it unless the user has set one.
+  int32_t host_thread_count;
 } TenonRequest;
+
+// Calls that are recorded once, prepared for their inputs' shapes, and then run many times.
+typedef struct TenonGraph TenonGraph;
+typedef struct TenonPreparedGraph TenonPreparedGraph;
+
+// One call in a graph. Its values are the numbers that the graph gave, or TENON_ABSENT.
+typedef struct TenonNode {
+  size_t struct_size;
+  const char* dialect;  // Null for one of tenon's own names.
+  const char* op;
+  const char* name;  // Optional: what errors and explain_graph call the node.
+  size_t input_count;
+  const TenonValue* inputs;
+  size_t attribute_count;
+  const TenonAttribute* const* attributes;
+  size_t output_count;
+  TenonValue* outputs;  // Filled in.
+} TenonNode;
 
 // ---- What tenon supplies
 
@@ -629,6 +657,40 @@ typedef struct TenonApi {
   // For hosts: each input's gradient, given that of the op's first output. The request's outputs
   // are one null for each input, and those of floating tensors become new tensors.
   TenonError* (*vjp)(const TenonRequest* request, const struct DLManagedTensorVersioned* grad);
+
+  // Graphs, for hosts. In a build without them, these are all null.
+  TenonError* (*create_graph)(TenonGraph** graph);
+  void (*destroy_graph)(TenonGraph* graph);
+  TenonError* (*graph_input)(TenonGraph* graph, TenonValue* value);
+  // A scalar, or a tensor. The tensor is borrowed until the graph and all that was prepared from it
+  // are destroyed, and must not change.
+  TenonError* (*graph_constant)(TenonGraph* graph, const TenonInput* constant, TenonValue* value);
+  TenonError* (*graph_call)(TenonGraph* graph, const TenonNode* node);
+  TenonError* (*graph_view)(TenonGraph* graph, TenonView kind, TenonValue x, const int64_t* numbers,
+                            size_t count, TenonValue* value);
+  TenonError* (*graph_output)(TenonGraph* graph, TenonValue value);
+  // Reads the request's options, and its inputs' dtypes, shapes and strides. `device` is where the
+  // graph runs, such as "opencl:0", or null for the inputs' device.
+  TenonError* (*prepare_graph)(const TenonGraph* graph, const TenonRequest* request,
+                               const char* device, TenonPreparedGraph** prepared);
+  void (*destroy_prepared_graph)(TenonPreparedGraph* prepared);
+  // An output's dtype and shape, or null past the last. It lasts as long as `prepared`.
+  const TenonTensor* (*graph_output_meta)(const TenonPreparedGraph* prepared, size_t index);
+  size_t (*graph_memory_bytes)(const TenonPreparedGraph* prepared);
+  // Reads the request's inputs, outputs and queue. `memory` has graph_memory_bytes on the graph's
+  // device. With a null handle, the run takes a block that the prepared graph keeps.
+  TenonError* (*run_graph)(const TenonPreparedGraph* prepared, const TenonRequest* request,
+                           TenonBuffer memory);
+  // The steps, their kernels, what was fused and the memory. It lasts as long as `prepared`.
+  const char* (*explain_graph)(const TenonPreparedGraph* prepared);
+  // Whether the thread count or the instruction set is no longer what it was prepared for. It still
+  // runs, but not as they ask.
+  bool (*graph_is_stale)(const TenonPreparedGraph* prepared, int32_t host_thread_count);
+  // Makes the calls one by one, as a graph whose shapes depend on its inputs' values needs.
+  // prepare_graph refuses that with TENON_FAILED_PRECONDITION. The outputs must be null.
+  TenonError* (*evaluate_graph)(const TenonGraph* graph, const TenonRequest* request);
+  // Whether the node's dialect has the op, and takes its attributes and its counts of values.
+  TenonError* (*check_mapping)(const TenonNode* node);
 } TenonApi;
 
 // For hosts; libtenon exports it.

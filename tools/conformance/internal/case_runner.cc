@@ -88,9 +88,9 @@ struct CaseRunner::Arguments {
 };
 
 absl::StatusOr<CaseRunner> CaseRunner::Make(const Op& op, const Case& test,
-                                            std::string_view backend, Device device,
+                                            const CallOptions& options, Device device,
                                             bool has_reference) {
-  CaseRunner runner(op, test, backend, device);
+  CaseRunner runner(op, test, options, device);
   if (absl::Status status = runner.RunReference(has_reference); !status.ok()) {
     if (absl::IsUnimplemented(status) && (!has_reference || op.is_composite())) return status;
     return Fault("the reference does not run the case as its table says: ", status.message());
@@ -100,13 +100,14 @@ absl::StatusOr<CaseRunner> CaseRunner::Make(const Op& op, const Case& test,
 
 absl::Status CaseRunner::RunReference(bool has_reference) {
   const auto run = [&](const Invocation& call) {
-    return has_reference ? OnReference(op_, call) : OnDevice(op_, call, backend_, device_);
+    return has_reference ? OnReference(op_, call, options_.exact)
+                         : OnDevice(op_, call, options_.backend, device_);
   };
   absl::StatusOr<std::vector<Tensor>> results = run(case_.call);
   if (case_.outcome == Outcome::kResult) {
     TENON_ASSIGN_OR_RETURN(expected_, std::move(results));
     magnitudes_.resize(expected_.size());
-    if (case_.match != Match::kAsSum) return absl::OkStatus();
+    if (case_.match != Match::kAsSum || options_.exact) return absl::OkStatus();
     TENON_ASSIGN_OR_RETURN(magnitudes_, run(case_.magnitudes));
     const bool alike =
         std::ranges::equal(magnitudes_, expected_, {}, &Tensor::shape, &Tensor::shape);
@@ -145,7 +146,7 @@ bool CaseRunner::Suits(const Arrangement& arrangement) const {
 }
 
 bool CaseRunner::ComparesIn(const FloatMode& mode) const {
-  if (!mode.flushes()) return true;
+  if (!mode.flushes() || options_.exact) return true;
   const auto is_tiny = [](const NamedAttribute& attribute) {
     const std::optional<Attribute> number = attribute.value.As(AttributeType::kDouble);
     return number && IsNearUnderflow(*number->GetIf<double>());
@@ -217,14 +218,16 @@ absl::StatusOr<std::vector<Tensor>> CaseRunner::Results(const Arrangement& arran
     return Fault("the arguments could not be put on ", device_, ": ", status.message());
   }
   const auto outputs = tenon::internal::PointersTo(absl::MakeSpan(arguments.outputs));
+  const Queue queue = Queue::Current(device_);  // It places an op that has no inputs.
   SpawningPool pool(arrangement.threads);
   std::optional<ScopedFloatMode> in_mode(mode);
   absl::Status status =
       CallInto(op_, AsOperands(arguments.inputs), outputs, case_.call.attributes,
-               {backend_, nullptr, allocator, arrangement.threads > 0 ? &pool : nullptr});
+               {options_.backend, arguments.inputs.empty() ? &queue : nullptr, allocator,
+                arrangement.threads > 0 ? &pool : nullptr, options_.exact});
   const bool kept_mode = in_mode->IsIntact();
   in_mode.reset();
-  status.Update(Queue::Current(device_).Synchronize());
+  status.Update(queue.Synchronize());
   if (!kept_mode) return Fault("it left the thread in another floating-point mode");
 
   for (size_t i = 0; i < arguments.placed_inputs.size(); ++i) {
@@ -258,14 +261,14 @@ absl::Status CaseRunner::Run(const Arrangement& arrangement, const FloatMode& mo
     return Fault("it wrote outside an output or scratch that it was allocated");
   if (!results.ok() || !ComparesIn(mode)) return results.status();
   for (size_t i = 0; i < results->size(); ++i) {
-    if (const auto difference =
-            FindDifference((*results)[i], expected_[i], case_, magnitudes_[i])) {
+    if (const auto difference = FindDifference((*results)[i], expected_[i],
+                                               options_.exact ? Case() : case_, magnitudes_[i])) {
       return Fault(op_.outputs()[i], *difference);
     }
   }
   // Where a result has some latitude, it must still be the same one each time.
-  const bool must_repeat = case_.match >= Match::kToRounding && !results->empty() &&
-                           (device_.is_host() || case_.repeats_on_devices);
+  const bool must_repeat = !options_.exact && case_.match >= Match::kToRounding &&
+                           !results->empty() && (device_.is_host() || case_.repeats_on_devices);
   if (!must_repeat) return absl::OkStatus();
   TENON_ASSIGN_OR_RETURN(const std::vector<Tensor> again,
                          Results(arrangement, mode, random, allocator));

@@ -26,7 +26,7 @@ class CaseRunner {
  public:
   // Runs the reference, or without one the backend itself on contiguous tensors. Not OK if that
   // does not do what the case expects, and kUnimplemented if the backend declines.
-  static absl::StatusOr<CaseRunner> Make(const Op& op, const Case& test, std::string_view backend,
+  static absl::StatusOr<CaseRunner> Make(const Op& op, const Case& test, const CallOptions& options,
                                          Device device, bool has_reference);
 
   // False for an arrangement that could show nothing new on this case.
@@ -41,8 +41,8 @@ class CaseRunner {
  private:
   struct Arguments;
 
-  CaseRunner(const Op& op, const Case& test, std::string_view backend, Device device)
-      : op_(op), case_(test), backend_(backend), device_(device) {}
+  CaseRunner(const Op& op, const Case& test, const CallOptions& options, Device device)
+      : op_(op), case_(test), options_(options), device_(device) {}
 
   absl::Status RunReference(bool has_reference);
   // The input that the output can take the place of, or -1.
@@ -55,7 +55,7 @@ class CaseRunner {
 
   const Op& op_;
   const Case& case_;
-  std::string_view backend_;
+  CallOptions options_;  // The backend, and whether calls are exact.
   Device device_;
   // For a call that is refused for its data, zeros of the right shapes where those are known.
   std::vector<Tensor> expected_;

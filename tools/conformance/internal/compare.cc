@@ -53,9 +53,9 @@ std::string Show(const Tensor& tensor, int64_t index) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Tensor>> OnReference(const Op& op, const Invocation& call) {
+absl::StatusOr<std::vector<Tensor>> OnReference(const Op& op, const Invocation& call, bool exact) {
   return Call(call.op.empty() ? OpName(op) : OpName(call.op), AsOperands(call.inputs),
-              call.attributes, {.backend = "reference"});
+              call.attributes, {.backend = "reference", .exact = exact});
 }
 
 absl::StatusOr<Tensor> DenseOnHost(const Tensor& tensor, const Queue* queue) {

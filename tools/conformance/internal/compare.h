@@ -5,7 +5,8 @@
 
 namespace tenon::conformance::internal {
 
-absl::StatusOr<std::vector<Tensor>> OnReference(const Op& op, const Invocation& call);
+absl::StatusOr<std::vector<Tensor>> OnReference(const Op& op, const Invocation& call,
+                                                bool exact = false);
 
 // `tensor` if it is a contiguous host tensor, and otherwise such a copy. `queue` may be null.
 absl::StatusOr<Tensor> DenseOnHost(const Tensor& tensor, const Queue* queue = nullptr);

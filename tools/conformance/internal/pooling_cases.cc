@@ -306,6 +306,7 @@ class PoolingTable {
 void AddPoolingTables(Tables& tables) {
   const auto add = [&](PoolingOp op) {
     tables.emplace(op.Name(op.pass), [op](DType dtype, Random& random) {
+      if (op.averages && !IsFloating(dtype)) return std::vector<Case>();
       return PoolingTable(op, dtype, random).Cases();
     });
   };

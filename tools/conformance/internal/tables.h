@@ -14,7 +14,9 @@ using Tables = std::multimap<std::string, CaseTable>;
 void AddElementwiseTables(Tables& tables);
 void AddHistogramTables(Tables& tables);
 void AddPoolingTables(Tables& tables);
-void AddTakeTables(Tables& tables);
+void AddProductTables(Tables& tables);
+void AddRowTables(Tables& tables);
+void AddMovementTables(Tables& tables);
 // Comes last, since it guesses cases for the ops that have none.
 void AddDeclaredTables(Tables& tables);
 

@@ -30,6 +30,15 @@ void SetForAlpha(Case& test) {
       "add", {Magnitudes(inputs[0]), Magnitudes(inputs[1])}, {{"alpha", std::abs(alpha)}}};
 }
 
+// These are linear in each input.
+void SetForSums(std::string_view op, Case& test) {
+  if (op != "sum" && op != "mean" && op != "cumsum" && op != "matmul" && !op.starts_with("conv"))
+    return;
+  test.match = Match::kAsSum;
+  test.magnitudes = test.call;
+  for (Input& input : test.magnitudes.inputs) input = Magnitudes(input);
+}
+
 void SetForPooling(bool averages, bool is_backward, Case& test) {
   test.match = Match::kButForZeroSigns;
   if (averages || is_backward) MatchAsSumOf(0, test);
@@ -47,6 +56,7 @@ void SetTolerance(std::string_view op, Case& test) {
     test.ulps = (*declared)->ulps();
     test.absolute = (*declared)->absolute_tolerance();
     if (test.ulps > 0 || test.absolute > 0) test.match = Match::kToRounding;
+    if ((*declared)->is_shadowable()) SetForSums((*declared)->declared_name(), test);
   }
   if (op == "histogram" || op == "histogram_by_edges" || op == "bincount") {
     const size_t weight = op == "histogram_by_edges" ? 2 : 1;

@@ -113,6 +113,18 @@ def indexing(large: Large) -> Iterator[Case]:
     yield Case("indexing", "take_along_axis", [x, replace(x, dtype="int64")], peer, {"axis": 1})
 
 
+def layers(large: Large) -> Iterator[Case]:
+    def layer_norm(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.layer_norm(x, weight.shape, weight)
+
+    layer = partial(Case, "layers", is_inexact=True)
+    for dtype in ("float32", "bfloat16"):
+        x = large(dtype, (1024,))
+        yield layer("mean", [x], partial(torch.mean, dim=1), {"axes": 1})
+        yield layer("softmax", [x], partial(torch.softmax, dim=1))
+        yield layer("layer_norm", [x, Input(dtype, (1024,))], layer_norm)
+
+
 def histogram(x: Input, bins: int, low: int, high: int, weight: Input | None = None) -> Case:
     attributes: dict[str, Any] = {"bins": bins, "min": low, "max": high}
 
@@ -230,7 +242,7 @@ def overlapping_maxima(large: Large) -> Iterator[Case]:
 
 
 # The longest list is last, so that a deadline leaves figures for each of the others.
-FAMILIES = [elementwise, movement, indexing, histograms, common_pooling, overlapping_maxima]
+FAMILIES = [elementwise, movement, indexing, layers, histograms, common_pooling, overlapping_maxima]
 
 
 def all_cases(elements: int) -> list[Case]:

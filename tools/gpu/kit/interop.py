@@ -183,6 +183,19 @@ def managed_memory_goes_in(host: Host) -> None:
     assert_all(tenon.add(x, 1), 4)
 
 
+def pytorchs_pooling_runs_on_tenon_in_deterministic_mode(host: Host) -> None:
+    x = torch.randn(2, 8, 19, 23, device=host.target.torch_device, requires_grad=True)
+    on_host = x.detach().cpu().requires_grad_()
+    torch.nn.functional.adaptive_avg_pool2d(on_host, 5).sum().backward()
+    torch.use_deterministic_algorithms(True)
+    try:
+        with tenon.torch.enabled(cuda=host.target.is_gpu):
+            torch.nn.functional.adaptive_avg_pool2d(x, 5).sum().backward()
+    finally:
+        torch.use_deterministic_algorithms(False)
+    torch.testing.assert_close(x.grad, on_host.grad, check_device=False)
+
+
 CHECKS = [
     exchange_copies_nothing,
     a_call_follows_the_current_stream,
@@ -194,6 +207,7 @@ CHECKS = [
     calls_replay_in_a_graph,
     indices_pass_32_bits,
     the_current_device_stays,
+    pytorchs_pooling_runs_on_tenon_in_deterministic_mode,
     cupy_arrays_go_in_and_out,
     managed_memory_goes_in,
 ]

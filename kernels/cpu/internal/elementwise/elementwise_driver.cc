@@ -93,7 +93,7 @@ class TiledCall {
         streams && !planes_[0].staged && (one_run_ ? rows_ : 1) * row_bytes >= kStreamedRunBytes;
   }
 
-  void Run(const CpuContext& ctx, int workers) const {
+  void Run(const CpuContext& ctx, int workers, bool is_cold) const {
     const Tiling<kMaxPlanes> tiling(nest_, rows_, columns_);
     ctx.ParallelFor(workers, tiling.count(), [&](int, int64_t begin, int64_t end) {
       alignas(kAlignment) std::array<std::byte, kStagingBytes> blocks;
@@ -104,7 +104,11 @@ class TiledCall {
         if (plane.staged) unused += block_bytes_;
       }
       std::array<RowInput, kMaxArguments> inputs;
-      RowRun run{.inputs = inputs.data(), .out = nullptr, .count = 0, .streams = streams_};
+      RowRun run{.inputs = inputs.data(),
+                 .out = nullptr,
+                 .count = 0,
+                 .streams = streams_,
+                 .is_cold = is_cold};
       tiling.ForEach(begin, end, [&](const Tile<kMaxPlanes>& tile) {
         for (size_t i = 0; i < stagers.size(); ++i) {
           inputs[i] = stagers[i].Fetch(tile.offsets[i + 1], tile.rows, tile.columns);
@@ -192,7 +196,8 @@ class TiledCall {
   const int workers = ctx.WorkersFor(moved_bytes, kBytesPerWorker);
   if (RunGathered(ctx, workers, loop, planes, nest)) return;
   if (nest[0].size < loop.shortest_row && 2 * nest[0].size >= loop.shortest_row) loop = narrower();
-  TiledCall(loop, streams, absl::MakeSpan(planes), nest).Run(ctx, workers);
+  TiledCall(loop, streams, absl::MakeSpan(planes), nest)
+      .Run(ctx, workers, moved_bytes > kStreamingBytes / 2);
 }
 
 // For a contiguous input that is one row of the contiguous `out`, or has one value for each row:

@@ -155,9 +155,37 @@ inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) 
   }
 }
 
+// Whether a row's ragged end may run on into the next row, which then overwrites it.
+HWY_INLINE bool MayOverrun(const VectorLoop& loop, const RowRun& run) {
+  if (run.rows < 2 || run.out_row_step != run.count || (run.count & (loop.step - 1)) == 0 ||
+      run.count >= (kAlignedVectors - 1) * loop.step || run.streams) {
+    return false;
+  }
+  return std::all_of(run.inputs, run.inputs + loop.arity, [&](const RowInput& input) {
+    return input.data != run.out &&
+           (input.form != RowInput::Form::kDense || input.row_step == run.count);
+  });
+}
+
+inline HWY_NOINLINE void RunOverrunningRows(const VectorLoop& loop, const RowRun& run) {
+  std::array<RowInput, 3> inputs;
+  RowRun part = run;
+  part.rows = run.rows - 1;
+  part.count = RoundUp(run.count, loop.step);
+  RunLongRows(loop, part);
+  for (int i = 0; i < int{loop.arity}; ++i) {
+    inputs[i] = run.inputs[i];
+    inputs[i].data = static_cast<const std::byte*>(inputs[i].data) +
+                     part.rows * inputs[i].row_step * loop.input_sizes[i];
+  }
+  std::byte* last = static_cast<std::byte*>(run.out) + part.rows * run.count * loop.out_size;
+  RunLongRows(loop, {inputs.data(), last, run.count});
+}
+
 inline void RunRows(const void* state, const RowRun& run) {
   const auto& loop = *static_cast<const VectorLoop*>(state);
-  (run.count < int64_t{loop.step} ? RunShortRows : RunLongRows)(loop, run);
+  if (run.count < int64_t{loop.step}) return RunShortRows(loop, run);
+  (MayOverrun(loop, run) ? RunOverrunningRows : RunLongRows)(loop, run);
 }
 
 template <bool kCostly>

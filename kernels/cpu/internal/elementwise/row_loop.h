@@ -30,6 +30,8 @@ struct RowRun {
   int64_t out_row_step = 0;
   // May write past the cache, for an output too large to stay there. FinishStreaming must follow.
   bool streams = false;
+  // The inputs are too large to be in the cache.
+  bool is_cold = false;
 };
 
 struct RowLoop {

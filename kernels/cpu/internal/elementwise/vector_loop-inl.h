@@ -7,38 +7,13 @@
 #define TENON_KERNELS_CPU_VECTOR_LOOP_INL_H_
 #endif
 
+#include "tenon/kernels/cpu/internal/elementwise/repeated_operands-inl.h"
+#include "tenon/kernels/cpu/internal/elementwise/vector_loop.h"
 #include "tenon/kernels/cpu/internal/simd/lanes-inl.h"
 #include "tenon/kernels/cpu/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
-
-// Where a loop reads one operand. Distances are in bytes.
-struct Cursor {
-  const std::byte* at;
-  int64_t step;  // From one vector of the compute type to the next. 0 repeats a vector.
-  int64_t row_step;
-  bool holds_floats;  // In a loop for halves, a scalar does.
-};
-
-struct VectorRun {
-  std::array<Cursor, 3> inputs;
-  std::byte* out;
-  int64_t vectors;  // Of output, in each row. It is at least 1, as is the next.
-  int64_t rows;
-  int64_t out_row_step;
-  bool streams;  // Then `out` is aligned.
-};
-
-struct VectorLoop {
-  void (*run)(const VectorRun& run);
-  uint8_t arity;
-  std::array<uint8_t, 3> input_sizes;
-  uint8_t compute_size;
-  uint8_t out_size;
-  uint8_t step;   // The elements in one vector of output.
-  uint8_t lanes;  // And in one of the compute type.
-};
 
 template <Function kFunction, typename T>
 class Loop {
@@ -62,25 +37,64 @@ class Loop {
   static constexpr bool kGivesBool = kInfo.Is(FunctionInfo::kGivesBool);
   using Out = std::conditional_t<kGivesBool, bool, T>;
 
+  // Shorter rows do not repay a look at their repeated operands.
+  static constexpr int64_t kLongRow = 8;
+  // Only the cheapest and commonest loops are bound by their own counting.
+  static constexpr bool kUnrolls = kInfo.Is(FunctionInfo::kCommonest) && std::is_same_v<T, float> &&
+                                   !kGivesBool && kInfo.arity < 3;
+
   static void Run(const VectorRun& run) {
-    const bool streams = run.streams;
     for (int64_t row = 0; row < run.rows; ++row) {
       Cursor x = InRow(run.inputs[0], row);
       Cursor y = InRow(run.inputs[std::min(1, kInfo.arity - 1)], row);
       Cursor z = InRow(run.inputs[kInfo.arity - 1], row);
       auto* out = reinterpret_cast<uint8_t*>(run.out + row * run.out_row_step);
-      const uint8_t* const end = out + run.vectors * kVectorBytes;
-      do {
-        const hn::Vec<Bytes> bytes = Step(x, y, z);
-        if (HWY_UNLIKELY(streams)) {
-          FetchAhead(x.at);
-          if constexpr (kInfo.arity > 1) FetchAhead(y.at);
-          if constexpr (kInfo.arity > 2) FetchAhead(z.at);
-          hn::Stream(bytes, Bytes(), out);
-        } else {
-          hn::StoreU(bytes, Bytes(), out);
+      const auto fill = [&](const auto& compute)
+                            TENON_INTERNAL_INLINE_LAMBDA { Fill(run, out, x, y, z, compute); };
+      if constexpr (kGainsFromRepeats<kFunction, Lane>) {
+        const auto fill_by = [&](const auto& function) TENON_INTERNAL_INLINE_LAMBDA {
+          fill([&]() TENON_INTERNAL_INLINE_LAMBDA { return function(Next(x)).raw; });
+        };
+        if (y.step == 0 && z.step == 0 && run.vectors >= kLongRow &&
+            RunWithRepeats<kFunction, Lane>(Next(y), Next(z), fill_by)) {
+          continue;
         }
-      } while ((out += kVectorBytes) != end);
+      }
+      fill([&]() TENON_INTERNAL_INLINE_LAMBDA { return Compute(x, y, z); });
+    }
+  }
+
+  // `compute` gives a vector of the compute type, and advances the cursors.
+  static HWY_INLINE void Fill(const VectorRun& run, uint8_t* out, const Cursor& x, const Cursor& y,
+                              const Cursor& z, const auto& compute) {
+    const bool streams = run.streams;
+    const uint8_t* const end = out + run.vectors * kVectorBytes;
+    if constexpr (kUnrolls) {
+      for (; end - out > 4 * kVectorBytes; out += 4 * kVectorBytes)
+        Put<4>(streams, out, x, y, z, compute);
+    }
+    do {
+      Put<1>(streams, out, x, y, z, compute);
+    } while ((out += kVectorBytes) != end);
+  }
+
+  template <int kVectors>
+  static HWY_INLINE void Put(bool streams, uint8_t* out, const Cursor& x, const Cursor& y,
+                             const Cursor& z, const auto& compute) {
+    std::array<hn::Vec<Bytes>, kVectors> bytes;
+#pragma GCC unroll 4
+    for (int k = 0; k < kVectors; ++k) bytes[k] = Step(compute);
+    if (HWY_UNLIKELY(streams)) {
+      for (int64_t line = 0; line < kVectors * kVectorBytes; line += kLineBytes) {
+        FetchAhead(x.at + line);
+        if constexpr (kInfo.arity > 1) FetchAhead(y.at + line);
+        if constexpr (kInfo.arity > 2) FetchAhead(z.at + line);
+      }
+#pragma GCC unroll 4
+      for (int k = 0; k < kVectors; ++k) hn::Stream(bytes[k], Bytes(), out + k * kVectorBytes);
+    } else {
+#pragma GCC unroll 4
+      for (int k = 0; k < kVectors; ++k) hn::StoreU(bytes[k], Bytes(), out + k * kVectorBytes);
     }
   }
 
@@ -125,13 +139,13 @@ class Loop {
 
   // A full vector of comparison results, as masks of kBytes each.
   template <size_t kBytes>
-  static HWY_INLINE auto Masks(Cursor& x, Cursor& y, Cursor& z) {
+  static HWY_INLINE auto Masks(const auto& compute) {
     const hn::ScalableTag<hwy::SignedFromSize<kBytes>> d;
     if constexpr (kBytes == sizeof(Lane)) {
-      return hn::VecFromMask(d, Compute(x, y, z));
+      return hn::VecFromMask(d, compute());
     } else {
-      const auto first = Masks<2 * kBytes>(x, y, z);
-      const auto second = Masks<2 * kBytes>(x, y, z);
+      const auto first = Masks<2 * kBytes>(compute);
+      const auto second = Masks<2 * kBytes>(compute);
       if constexpr (kBytes == 4) {  // No target before AVX-512 packs 64-bit lanes.
         return hn::ConcatEven(d, hn::BitCast(d, second), hn::BitCast(d, first));
       } else {
@@ -140,14 +154,14 @@ class Loop {
     }
   }
 
-  static HWY_INLINE hn::Vec<Bytes> Step(Cursor& x, Cursor& y, Cursor& z) {
+  static HWY_INLINE hn::Vec<Bytes> Step(const auto& compute) {
     if constexpr (kGivesBool) {
-      return hn::And(hn::BitCast(Bytes(), Masks<1>(x, y, z)), hn::Set(Bytes(), 1));
+      return hn::And(hn::BitCast(Bytes(), Masks<1>(compute)), hn::Set(Bytes(), 1));
     } else if constexpr (IsHalf(kDTypeOf<T>)) {
-      const auto first = Compute(x, y, z);
-      return RoundToHalves<T>(first, Compute(x, y, z));
+      const auto first = compute();
+      return RoundToHalves<T>(first, compute());
     } else {
-      return hn::BitCast(Bytes(), Compute(x, y, z));
+      return hn::BitCast(Bytes(), compute());
     }
   }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -17,14 +18,19 @@ class Counters {
     return Tables(slots, values) * Pitch(slots);
   }
 
-  // `tables` has TableEntries(slots, values) entries. Flush must follow the last Add.
-  Counters(int64_t slots, int64_t values, uint32_t* tables, Total* totals)
-      : slots_(slots), table_count_(Tables(slots, values)), tables_(tables), totals_(totals) {
+  // `tables` has TableEntries(slots, values) entries. Flush must follow the last Add. Several
+  // channels of bytes, which need tables, take turns and have 256 slots each.
+  Counters(int64_t slots, int64_t values, uint32_t* tables, Total* totals, int channels = 1)
+      : slots_(slots),
+        channels_(channels),
+        table_count_(Tables(slots, values)),
+        tables_(tables),
+        totals_(totals) {
     Clear();
   }
 
-  // Counting leaves the memory bus idle, so meanwhile the block after `values`, which the slots
-  // came from, is fetched.
+  // Counting found bins leaves the memory bus idle, so meanwhile the block after `values`, which
+  // they came from, is fetched.
   template <typename Slot>
   void Add(const Slot* __restrict slots, int64_t count, const void* values, int value_size) {
     if (table_count_ == 0) {
@@ -38,21 +44,12 @@ class Counters {
       Clear();
     }
     pending_ += count;
-    const auto table = [this](int turn) {
-      return tables_ + (turn & (table_count_ - 1)) * Pitch(slots_);
-    };
-    uint32_t* const a = table(0);
-    uint32_t* const b = table(1);
-    uint32_t* const c = table(2);
-    uint32_t* const d = table(3);
     const uintptr_t upcoming = reinterpret_cast<uintptr_t>(values) + count * value_size;
-    int64_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-      __builtin_prefetch(std::bit_cast<const void*>(upcoming + i * value_size));
-      ++a[slots[i]], ++b[slots[i + 1]], ++c[slots[i + 2]], ++d[slots[i + 3]];
-      ++a[slots[i + 4]], ++b[slots[i + 5]], ++c[slots[i + 6]], ++d[slots[i + 7]];
-    }
-    for (; i < count; ++i) ++a[slots[i]];
+    // Large tables crowd each other out of the cache, so they take turns only where values repeat.
+    const int tables = slots_ <= kSmallTable || Repeats(slots, count) ? table_count_ : 1;
+    if (sizeof(Slot) == 1 && channels_ == 3)
+      return AddInTurns<6>(slots, count, tables, upcoming, value_size);
+    AddInTurns<4>(slots, count, tables, upcoming, value_size);
   }
 
   void Flush() {
@@ -63,6 +60,35 @@ class Counters {
   }
 
  private:
+  static constexpr int64_t kSmallTable = 1024;
+
+  template <typename Slot>
+  static bool Repeats(const Slot* slots, int64_t count) {
+    int repeats = 0;
+    for (int64_t i = 0; i + 2 < count; i += count / 8 + 1)
+      repeats += int{slots[i] == slots[i + 1]} + int{slots[i] == slots[i + 2]};
+    return repeats > 1;
+  }
+
+  template <int kTurns, typename Slot>
+  void AddInTurns(const Slot* __restrict slots, int64_t count, int tables, uintptr_t upcoming,
+                  int value_size) {
+    constexpr int kGroup = kTurns == 4 ? 8 : kTurns;
+    std::array<uint32_t*, kTurns> turns;
+    for (int turn = 0, table = 0; turn < kTurns; table = (table + 1) & (tables - 1)) {
+      for (int channel = 0; channel < channels_; ++channel)
+        turns[turn++] = tables_ + table * Pitch(slots_) + (channel << 8);
+    }
+    int64_t i = 0;
+    for (; i + kGroup <= count; i += kGroup) {
+      if constexpr (sizeof(Slot) > 2)
+        __builtin_prefetch(std::bit_cast<const void*>(upcoming + i * value_size));
+#pragma GCC unroll 8
+      for (int k = 0; k < kGroup; ++k) ++turns[k % kTurns][slots[i + k]];
+    }
+    for (; i < count; ++i) ++turns[i % kTurns][slots[i]];
+  }
+
   // An odd number of cache lines, so that equal slots of two tables do not look alike to the cache.
   static int64_t Pitch(int64_t slots) { return ((slots / 16 + 1) | 1) * 16; }
 
@@ -79,6 +105,7 @@ class Counters {
   }
 
   int64_t slots_;
+  int channels_;
   int table_count_;
   uint32_t* tables_;
   Total* totals_;

@@ -48,16 +48,13 @@ void ForEachPattern(DType dtype, const int64_t* counts, const Visit& visit) {
   });
 }
 
-template <typename Total>
-BinRule CountPatterns(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
-                      int64_t slice, const HistogramRequest& request, std::byte* scratch,
-                      Total* totals) {
+void CountPatterns(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
+                   int64_t slice, std::byte* scratch, int64_t* counts) {
   const DType dtype = reader.dtype();
-  auto* counts = reinterpret_cast<int64_t*>(scratch);
   std::fill_n(counts, plan.slots, 0);
   CountInParts(ctx, plan, reader.blocks(), scratch, counts,
                [&](int64_t begin, int64_t end, uint32_t* tables, int64_t* own) {
-                 Counters counters(plan.slots, plan.values_per_worker, tables, own);
+                 Counters counters(plan.slots, plan.values_per_worker, tables, own, plan.channels);
                  reader.Read({slice, begin, end}, dtype, false,
                              [&](const void* values, const double*, int64_t count) {
                                if (SizeOf(dtype) == 1)
@@ -67,7 +64,11 @@ BinRule CountPatterns(const CpuContext& ctx, const CountingPlan& plan, const Sli
                              });
                  counters.Flush();
                });
+}
 
+template <typename Total>
+BinRule BinPatterns(DType dtype, const int64_t* counts, const HistogramRequest& request,
+                    Total* totals) {
   const BinRule rule = RuleFor(dtype, request, [&]() -> std::optional<DataRange> {
     float low = std::numeric_limits<float>::max();  // Floats hold every value of these dtypes.
     float high = -low;
@@ -100,12 +101,12 @@ std::optional<DataRange> FindRange(const CpuContext& ctx, int workers, const Sli
   return range;
 }
 
-CountingPlan::CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool weighted,
-                           bool even_bins, int sharing_workers)
-    : is_weighted(weighted) {
-  const int64_t patterns = SizeOf(dtype) <= 2 ? int64_t{1} << (8 * SizeOf(dtype)) : 0;
-  counts_patterns = even_bins && !weighted && patterns != 0 && slice_size >= 16 * patterns;
-  slots = counts_patterns ? patterns : bins;
+CountingPlan::CountingPlan(DType dtype, int64_t slice_size, int interleaved, int64_t bins,
+                           bool weighted, bool even_bins, int sharing_workers)
+    : channels(interleaved),
+      counts_patterns(even_bins && !weighted && CountsPatterns(dtype, slice_size)),
+      is_weighted(weighted),
+      slots(counts_patterns ? int64_t{channels} << (8 * SizeOf(dtype)) : bins) {
   // Another worker is another set of totals to clear and add up.
   workers = static_cast<int>(std::clamp<int64_t>(slice_size / (2 * slots), 1, sharing_workers));
   values_per_worker = slice_size / workers;
@@ -136,25 +137,33 @@ void CountFound(const CpuContext& ctx, const CountingPlan& plan, const SliceRead
 }
 
 template <typename Total>
-BinRule CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
-                   int64_t slice, const HistogramRequest& request, std::byte* scratch,
-                   Total* totals) {
-  if (plan.counts_patterns)
-    return CountPatterns(ctx, plan, reader, slice, request, scratch, totals);
+void CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
+                int64_t slice, const HistogramRequest& request, std::byte* scratch, Total* totals,
+                OnCounted on_counted) {
+  if (plan.counts_patterns) {
+    auto* counts = reinterpret_cast<int64_t*>(scratch);
+    CountPatterns(ctx, plan, reader, slice, scratch, counts);
+    for (int channel = 0; channel < plan.channels; ++channel) {
+      const int64_t* own = counts + channel * (plan.slots / plan.channels);
+      on_counted(BinPatterns(reader.dtype(), own, request, totals + channel * request.bins),
+                 channel);
+    }
+    return;
+  }
   const BinRule rule =
       RuleFor(reader.dtype(), request, [&] { return FindRange(ctx, plan.workers, reader, slice); });
   const Binner binner(rule, reader.dtype());
   CountFound(ctx, plan, reader, slice, {binner.input_dtype(), binner}, scratch, totals);
-  return rule;
+  on_counted(rule, 0);
 }
 
 template void CountFound(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
                          BinFinder, std::byte*, int64_t*);
 template void CountFound(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
                          BinFinder, std::byte*, double*);
-template BinRule CountSlice(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
-                            const HistogramRequest&, std::byte*, int64_t*);
-template BinRule CountSlice(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
-                            const HistogramRequest&, std::byte*, double*);
+template void CountSlice(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
+                         const HistogramRequest&, std::byte*, int64_t*, OnCounted);
+template void CountSlice(const CpuContext&, const CountingPlan&, const SliceReader&, int64_t,
+                         const HistogramRequest&, std::byte*, double*, OnCounted);
 
 }  // namespace tenon::internal

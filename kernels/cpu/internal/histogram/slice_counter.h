@@ -12,17 +12,26 @@ std::optional<DataRange> FindRange(const CpuContext& ctx, int workers, const Sli
 
 // How slices of one size and dtype are counted, and the scratch that takes.
 struct CountingPlan {
-  CountingPlan(DType dtype, int64_t slice_size, int64_t bins, bool weighted, bool even_bins,
-               int sharing_workers);
+  CountingPlan(DType dtype, int64_t slice_size, int interleaved, int64_t bins, bool weighted,
+               bool even_bins, int sharing_workers);
 
-  int64_t bytes() const { return workers * worker_bytes; }
-
-  int workers;
   // Narrow dtypes have few bit patterns. With enough values it is quicker to count those, and to
   // bin each pattern once afterwards.
+  static bool CountsPatterns(DType dtype, int64_t slice_size) {
+    return SizeOf(dtype) <= 2 && slice_size >= int64_t{16} << (8 * SizeOf(dtype));
+  }
+
+  int64_t bytes() const { return workers * worker_bytes; }
+  // How many values to read at a time. Patterns are not widened, and go in whole pixels.
+  int64_t block() const {
+    return counts_patterns ? SliceReader::kBlockBytes / 2 / 24 * 24 : SliceReader::kBlock;
+  }
+
+  int workers;
+  int channels;  // Above 1, a slice's values are those of so many histograms in turn.
   bool counts_patterns;
   bool is_weighted;
-  int64_t slots;  // Patterns, or bins.
+  int64_t slots;  // Each channel's patterns, or bins.
   int64_t values_per_worker;
   int64_t totals_bytes;  // A worker's scratch is its totals, if it needs its own, and its tables.
   int64_t worker_bytes;
@@ -39,10 +48,12 @@ template <typename Total>
 void CountFound(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
                 int64_t slice, BinFinder finder, std::byte* scratch, Total* totals);
 
-// The same for even bins, with any plan. Returns the rule that it used.
+using OnCounted = absl::FunctionRef<void(const BinRule& rule, int channel)>;
+
+// The same for even bins, with any plan. `totals` has a row for each channel.
 template <typename Total>
-BinRule CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
-                   int64_t slice, const HistogramRequest& request, std::byte* scratch,
-                   Total* totals);
+void CountSlice(const CpuContext& ctx, const CountingPlan& plan, const SliceReader& reader,
+                int64_t slice, const HistogramRequest& request, std::byte* scratch, Total* totals,
+                OnCounted on_counted);
 
 }  // namespace tenon::internal

@@ -41,18 +41,17 @@ class TileSource {
   BlockSteps steps_;
   bool in_place_;
   BlockCopier copy_;
-  alignas(kAlignment) std::array<std::byte, SliceReader::kBlock * sizeof(double)> block_;
+  alignas(kAlignment) std::array<std::byte, SliceReader::kBlockBytes> block_;
 };
 
 }  // namespace
 
-SliceReader::SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims)
+SliceReader::SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims, int64_t block)
     : x_(x),
       weight_(weight),
       batch_dims_(batch_dims),
       nest_(x.shape(), {&x, weight}, batch_dims),
-      tiling_(nest_, std::max<int64_t>(kBlock / nest_[0].size, 1),
-              std::min(kBlock, nest_[0].size)) {}
+      tiling_(nest_, std::max<int64_t>(block / nest_[0].size, 1), std::min(block, nest_[0].size)) {}
 
 void SliceReader::Read(Part part, DType dtype, bool with_weights, Visit visit) const {
   const auto steps = [this](int i) { return BlockSteps{nest_[1].strides[i], nest_[0].strides[i]}; };

@@ -11,6 +11,7 @@ namespace tenon::internal {
 class SliceReader {
  public:
   static constexpr int64_t kBlock = 512;
+  static constexpr int64_t kBlockBytes = kBlock * sizeof(double);
 
   // A run of one slice's blocks.
   struct Part {
@@ -23,15 +24,15 @@ class SliceReader {
   using Visit = absl::FunctionRef<void(const void* values, const double* weights, int64_t count)>;
 
   // There is one slice for each index into the first `batch_dims` dims. `x` is not empty, and
-  // `weight` broadcasts to it.
-  SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims);
+  // `weight` broadcasts to it. A block, as it is read, must fit kBlockBytes.
+  SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims, int64_t block = kBlock);
   SliceReader(const SliceReader&) = delete;
   SliceReader& operator=(const SliceReader&) = delete;
 
   DType dtype() const { return x_.dtype(); }
   int64_t blocks() const { return tiling_.count(); }
 
-  // Visits blocks of at most kBlock values, converted to `dtype`.
+  // Visits blocks of values, converted to `dtype`.
   void Read(Part part, DType dtype, bool with_weights, Visit visit) const;
 
   // Unset if no value is finite.

@@ -28,6 +28,8 @@ struct PoolData {
   void* unpooled;
   void* pooled;
   int64_t* indices = nullptr;
+  // A max pool's input. A gathered gradient then goes to each window's winner, and is not shared.
+  const void* x = nullptr;
 };
 
 }  // namespace tenon::internal

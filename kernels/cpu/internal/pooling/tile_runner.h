@@ -55,8 +55,10 @@ inline bool EitherIsChannelsLast(const Tensor& unpooled, const Tensor& pooled) {
 #define TENON_CPU_POOLING(op, Family, ...)                                    \
   TENON_REGISTER_KERNEL(op, kCpu, kContiguous, Family::Kernel, __VA_ARGS__)   \
       .Scratch(Family::Scratch)                                               \
-      .Variant(Family::Variant);                                              \
+      .Variant(Family::Variant)                                               \
+      .Exact();                                                               \
   TENON_REGISTER_KERNEL(op, kCpu, kChannelsLast, Family::Kernel, __VA_ARGS__) \
       .Scratch(Family::Scratch)                                               \
-      .Variant(Family::Variant)
+      .Variant(Family::Variant)                                               \
+      .Exact()
 // NOLINTEND(bugprone-macro-parentheses)

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "absl/strings/str_join.h"
+#include "tenon/core/internal/autotune.h"
 #include "tenon/kernels/cpu/internal/pooling/cost.h"
 #include "tenon/kernels/cpu/internal/pooling/unrolled_simd.h"
 
@@ -74,6 +75,7 @@ struct Variant {
 constexpr auto kVariants = std::to_array<Variant>({
     {"small_window", Always, PlanWith<SmallWindowPlan>},
     {"whole_plane", Always, PlanWith<WholePlanePlan>},
+    {"gathered", Always, PlanWith<GatherPlan>},
     {"box_3x3", SuitsSeparable, PlanWith<SeparablePlan, Across::kBox>},
     {"separable_masked", SuitsSeparable, PlanWith<SeparablePlan, Across::kMasked>},
     {"separable_padded", SuitsSeparable, PlanWith<SeparablePlan, Across::kPadded>},
@@ -99,7 +101,10 @@ double CostOf(const PoolPlan::Tiles& tiles) {
 }  // namespace
 
 PoolPlan PoolPlan::For(const PoolJob& job) {
-  if (const Variant* forced = forced_variant.load(std::memory_order_relaxed)) {
+  const auto chosen = static_cast<size_t>(ScopedVariantChoice::Chosen());
+  if (const Variant* forced = chosen < kVariants.size()
+                                  ? &kVariants[chosen]
+                                  : forced_variant.load(std::memory_order_relaxed)) {
     if (const auto tiles = forced->plan(job)) return {forced->name, *tiles};
   }
   for (const Variant& variant : kVariants) {

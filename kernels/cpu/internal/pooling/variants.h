@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tenon/core/status.h"
+#include "tenon/kernels/cpu/internal/pooling/gather_tile.h"
 #include "tenon/kernels/cpu/internal/pooling/separable_tile.h"
 #include "tenon/kernels/cpu/internal/pooling/small_window_tile.h"
 #include "tenon/kernels/cpu/internal/pooling/whole_plane_tile.h"
@@ -16,11 +17,13 @@ namespace tenon::internal {
 // The variant chosen for a job, and its tiles. It refers to the job's window.
 class PoolPlan {
  public:
-  using Tiles = std::variant<SmallWindowPlan, WholePlanePlan, SeparablePlan, WindowPlan>;
+  using Tiles =
+      std::variant<SmallWindowPlan, WholePlanePlan, GatherPlan, SeparablePlan, WindowPlan>;
 
   static PoolPlan For(const PoolJob& job);
 
   std::string_view variant() const { return variant_; }
+  bool gathers() const { return std::holds_alternative<GatherPlan>(tiles_); }
   int64_t tile_count() const;
   int64_t worker_bytes() const;
 

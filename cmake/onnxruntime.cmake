@@ -1,0 +1,30 @@
+# ONNX Runtime's plug-in execution provider. It needs that project's headers, and none of its code.
+option(TENON_BUILD_ONNXRUNTIME "Build the execution provider, if ONNX Runtime's headers are found" ${PROJECT_IS_TOP_LEVEL})
+find_path(TENON_ONNXRUNTIME_HEADERS onnxruntime_ep_c_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime)
+if(NOT TENON_BUILD_ONNXRUNTIME OR NOT TENON_ONNXRUNTIME_HEADERS)
+  return()
+endif()
+
+set(folder "${PROJECT_SOURCE_DIR}/hosts/onnxruntime")
+tenon_sources(provider_sources hosts/onnxruntime)
+add_library(tenon_onnxruntime MODULE ${provider_sources})
+target_include_directories(tenon_onnxruntime SYSTEM PRIVATE "${TENON_ONNXRUNTIME_HEADERS}")
+target_link_libraries(tenon_onnxruntime PRIVATE tenon_plugin dlpack::dlpack ${CMAKE_DL_LIBS})
+target_link_options(tenon_onnxruntime PRIVATE "LINKER:--version-script=${folder}/provider.lds")
+set_target_properties(tenon_onnxruntime PROPERTIES UNITY_BUILD ON)
+
+# The tenon that it loads in a process that has none.
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(tenon_c MODULE "${PROJECT_BINARY_DIR}/empty.cc")
+target_link_libraries(tenon_c PRIVATE tenon)
+target_link_options(tenon_c PRIVATE "LINKER:--version-script=${folder}/tenon_c.lds,--gc-sections")
+if(BUILD_SHARED_LIBS)
+  target_link_options(tenon_c PRIVATE "LINKER:--no-as-needed")
+endif()
+set_target_properties(tenon_c PROPERTIES INSTALL_RPATH "$ORIGIN")
+
+if(SKBUILD)
+  install(TARGETS tenon_onnxruntime tenon_c DESTINATION tenon)
+elseif(TENON_INSTALL)
+  install(TARGETS tenon_onnxruntime tenon_c DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
