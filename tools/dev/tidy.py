@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sysconfig
 import tempfile
@@ -51,10 +52,16 @@ def units(root: Path, sources: list[str]) -> list[list[str]]:
     return sorted(together.values(), key=len, reverse=True)
 
 
-def failures(root: Path, sources: list[str], each_alone: bool) -> list[str]:
-    """What clang-tidy printed for each source that fails.
+def at_own_lines(printed: str, joined: Path, texts: dict[str, str]) -> str:
+    """`printed`, with each line of the joined sources named by its own file and number."""
+    places = [f"{path}:{n + 1}" for path, text in texts.items() for n in range(text.count("\n"))]
+    return re.sub(rf"{re.escape(str(joined))}:(\d+)", lambda m: places[int(m[1]) - 1], printed)
 
-    Most of its time goes on headers, so it first tries a folder's sources as one.
+
+def failures(root: Path, sources: list[str], each_alone: bool) -> list[str]:
+    """What clang-tidy printed for each unit that fails.
+
+    Most of its time goes on headers, so it reads a folder's sources as one.
     """
     passed = Path(os.environ["TENON_CACHE"], "clang-tidy")
     passed.mkdir(parents=True, exist_ok=True)
@@ -69,8 +76,8 @@ def failures(root: Path, sources: list[str], each_alone: bool) -> list[str]:
         if stamp.exists():
             return ""
         options = ["--quiet", "--config-file=.clang-tidy", unit[0]]
+        joined = include.parent / f"{stamp.name}.cc"
         if len(unit) > 1:
-            joined = include.parent / f"{stamp.name}.cc"
             joined.write_text("".join(texts[source] for source in unit))
             options[-1:] = ["--checks=-readability-duplicate-include", str(joined)]
         standard = "-std=c99" if unit[0].endswith(".c") else "-std=c++20"
@@ -80,8 +87,7 @@ def failures(root: Path, sources: list[str], each_alone: bool) -> list[str]:
             stamp.touch()
             return ""
         printed = (done.stdout + done.stderr).replace(f"{include}/tenon/", "")
-        # Alone, a source's faults come with its own name and lines.
-        return "".join(check([source], include) for source in unit) if len(unit) > 1 else printed
+        return at_own_lines(printed, joined, {source: texts[source] for source in unit})
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         include = Path(folder, "include")
