@@ -118,14 +118,41 @@ def histogram(size: int, dtype: str, bins: int, low: int, high: int) -> Case:
     return Case(name, ours, peers, torch.from_numpy(np.histogram(values, bins, bounds)[0]))
 
 
-def binary(op: str, x: torch.Tensor, y: torch.Tensor, note: str = "") -> Case:
+def binary(op: str, x: torch.Tensor, y: torch.Tensor, note: str = "", **options: bool) -> Case:
     peers: dict[str, Call] = {"PyTorch": partial(getattr(torch, op), x, y)}
     if torch.bfloat16 not in (x.dtype, y.dtype):
         peers["NumPy"] = partial(getattr(np, op), x.numpy(), y.numpy())
-    ours = partial(getattr(tenon, op), tenon.from_dlpack(x), tenon.from_dlpack(y))
+    ours = partial(getattr(tenon, op), tenon.from_dlpack(x), tenon.from_dlpack(y), **options)
     return Case(
         f"{op} {describe(x)}, {describe(y)}{note}", ours, peers | onednn(ours), peers["PyTorch"]()
     )
+
+
+def layer(op: str, peer: Call, *inputs: torch.Tensor, note: str = "", **attributes: Any) -> Case:
+    ours = partial(getattr(tenon, op), *map(tenon.from_dlpack, inputs), **attributes, exact=True)
+    name = f"{op} {', '.join(map(describe, inputs))}{note}"
+    expected = peer(*(tensor.double() for tensor in inputs)).float()
+    return Case(name, ours, {"PyTorch": partial(peer, *inputs)}, expected, exact=False)
+
+
+def layer_cases() -> Iterator[Case]:
+    def weights(*shape: int) -> torch.Tensor:
+        return torch.randn(shape) / 64
+
+    functional = torch.nn.functional
+    rows = torch.randn(256, 1536)
+    yield layer("sum", partial(torch.sum, dim=1), rows / 64, note=", rows", axes=[1])
+    yield layer("softmax", partial(torch.softmax, dim=-1), rows)
+    yield layer("layer_norm", partial(functional.layer_norm, normalized_shape=[1536]), rows)
+    for m, k, n in [(128, 384, 1536), (197, 1536, 384), (1, 768, 3072)]:
+        yield layer("matmul", torch.matmul, torch.randn(m, k), weights(k, n))
+    image = torch.randn(1, 64, 56, 56)
+    for kernel in [(64, 64, 3, 3), (256, 64, 1, 1), (64, 1, 3, 3)]:
+        window = {"padding": kernel[-1] // 2, "groups": 64 // kernel[1]}
+        peer = partial(functional.conv2d, **window)
+        yield layer("conv2d", peer, image, weights(*kernel), note="", **window)
+    heads = (torch.randn(1, 12, 256, 64) for _ in range(3))
+    yield layer("attention", functional.scaled_dot_product_attention, *heads)
 
 
 def max_pooling_cases(kind: str) -> Iterator[Case]:
@@ -181,7 +208,7 @@ def elementwise_cases() -> Iterator[Case]:
     yield binary("multiply", random((2048, 4096), "bfloat16"), random((4096,), "float32"))
     square = random((2000, 2000), "float32")
     yield binary("add", square, square.clone().T, " transposed")
-    yield binary("add", square.T, square.clone().T, ", both transposed")
+    yield binary("add", square.T, square.clone().T, ", both transposed", keep_stride_order=True)
     stepped = random((800_000,), "float32")[::2]
     yield binary("add", stepped.clone(), stepped, " with a step of 2")
     image = random((4, 3, 224, 224), "float32")
@@ -195,4 +222,5 @@ TABLES: dict[str, Callable[[], Iterator[Case]]] = {
     "Other pooling": other_pooling_cases,
     "Histograms": histogram_cases,
     "Elementwise": elementwise_cases,
+    "Layers, exact": layer_cases,
 }

@@ -47,15 +47,15 @@ def main() -> None:
         if options.only.lower() not in title.lower():
             continue
         columns = " | ".join(("tenon", *PEERS))
-        lines.append(
-            f"\n### {title}\n\n| case | {columns} | ratio |\n|---|{'--:|' * (len(PEERS) + 2)}"
-        )
-        print(lines[-1])
+        header = f"| case | {columns} | ratio |\n|---|{'--:|' * (len(PEERS) + 2)}"
+        print(f"\n{title}\n\n{header}")
+        lines.append(f"\n<details><summary>{title}</summary>\n\n{header}")
         for case in cases():
             row, ratio = measure(case, options.rounds)
             print(row, flush=True)
             lines.append(row)
             ratios.setdefault(title, []).append(ratio)
+        lines.append("\n</details>")
     if options.write:
         rewrite_section("measured", lines)
         (DOCS / "performance.svg").write_text(speedup_chart(ratios))
