@@ -4,7 +4,7 @@ import torch
 
 
 def layer_calls(make):
-    """`make(*shape)` gives positive floats. An input's batch, if it has one, is dim 0, of size 2."""
+    """`make(*shape)` gives positive floats. An input's batch, if any, is dim 0, of size 2."""
     x, places = make(2, 3, 4), torch.tensor([3, -1, 0, 1, 0])
     calls = {
         op: ([x], {"axes": [-1]}) for op in ("sum", "mean", "amax", "amin", "any", "all", "var")

@@ -128,9 +128,9 @@ def binary(op: str, x: torch.Tensor, y: torch.Tensor, note: str = "", **options:
     )
 
 
-def layer(op: str, peer: Call, *inputs: torch.Tensor, note: str = "", **attributes: Any) -> Case:
+def layer(op: str, peer: Call, *inputs: torch.Tensor, **attributes: object) -> Case:
     ours = partial(getattr(tenon, op), *map(tenon.from_dlpack, inputs), **attributes, exact=True)
-    name = f"{op} {', '.join(map(describe, inputs))}{note}"
+    name = f"{op} {', '.join(map(describe, inputs))}"
     expected = peer(*(tensor.double() for tensor in inputs)).float()
     return Case(name, ours, {"PyTorch": partial(peer, *inputs)}, expected, exact=False)
 
@@ -141,7 +141,7 @@ def layer_cases() -> Iterator[Case]:
 
     functional = torch.nn.functional
     rows = torch.randn(256, 1536)
-    yield layer("sum", partial(torch.sum, dim=1), rows / 64, note=", rows", axes=[1])
+    yield layer("sum", partial(torch.sum, dim=1), rows / 64, axes=[1])
     yield layer("softmax", partial(torch.softmax, dim=-1), rows)
     yield layer("layer_norm", partial(functional.layer_norm, normalized_shape=[1536]), rows)
     for m, k, n in [(128, 384, 1536), (197, 1536, 384), (1, 768, 3072)]:
@@ -150,7 +150,7 @@ def layer_cases() -> Iterator[Case]:
     for kernel in [(64, 64, 3, 3), (256, 64, 1, 1), (64, 1, 3, 3)]:
         window = {"padding": kernel[-1] // 2, "groups": 64 // kernel[1]}
         peer = partial(functional.conv2d, **window)
-        yield layer("conv2d", peer, image, weights(*kernel), note="", **window)
+        yield layer("conv2d", peer, image, weights(*kernel), **window)
     heads = (torch.randn(1, 12, 256, 64) for _ in range(3))
     yield layer("attention", functional.scaled_dot_product_attention, *heads)
 
