@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,37 @@ def test_the_wheel_needs_nothing_from_where_it_was_built(wheel_user):
     assert (package / "_tenon.pyi").exists()
     for binary in (*package.glob("_tenon*.so"), package / "bin/tenon"):
         assert os.environ["TENON_CACHE"] not in run("ldd", binary, **options)
+
+
+# PyTorch finds the backend by its entry point, and each host keeps the op that tenon lacks.
+WITH_A_MISSING_OP = """
+import torch
+
+class Sorted(torch.nn.Module):
+    def forward(self, x):
+        return torch.relu(x + 1).topk(3).values * 2
+
+x = torch.randn(4, 8)
+assert torch.equal(torch.compile(Sorted(), backend="tenon")(x), Sorted()(x))
+import tenon.onnxruntime
+torch.onnx.export(Sorted(), (x,), "sorted.onnx", input_names=["x"], dynamo=False)
+(y,) = tenon.onnxruntime.session("sorted.onnx").run(None, {"x": x.numpy()})
+assert torch.equal(torch.from_numpy(y), Sorted()(x))
+print(tenon.__file__)
+"""
+
+
+def test_the_wheel_runs_a_model_from_each_host(wheel_user, tmp_path):
+    (package,) = wheel_user.glob("lib/*/site-packages/tenon")
+    hosts = [Path(find_spec(host).origin).parents[1] for host in ("torch", "onnxruntime")]
+    environment = bare_environment(PYTHONPATH=":".join(map(str, hosts)))
+
+    def printed(script):
+        return run(wheel_user / "bin/python", "-c", script, env=environment, cwd=tmp_path)
+
+    readme = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert printed(readme) == "True\n"
+    assert printed(WITH_A_MISSING_OP) == f"{package}/__init__.py\n"
 
 
 def test_the_wheel_is_stripped_licensed_and_truly_tagged(wheel_user):

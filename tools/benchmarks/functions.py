@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 from cases import Call
-from timing import best_seconds, keep_freed_memory, rewrite_section
+from timing import best_seconds, keep_freed_memory, rewrite_section, shown_ratio
 
 import tenon
 
@@ -38,12 +38,7 @@ def rows() -> Iterator[str]:
         cells = [f"`{op}`", "x".join(map(str, shape))]
         for dtype in DTYPES:
             ours, theirs = best_seconds(calls(op, shape, dtype), rounds=5).values()
-            bold = "**" if theirs < ours else ""
-            cells += [
-                f"{ours * 1e3:.3g}",
-                f"{theirs * 1e3:.3g}",
-                f"{bold}{theirs / ours:.2f}{bold}",
-            ]
+            cells += [f"{ours * 1e3:.3g}", f"{theirs * 1e3:.3g}", shown_ratio(theirs / ours)]
         yield f"| {' | '.join(cells)} |"
 
 

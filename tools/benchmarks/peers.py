@@ -9,7 +9,7 @@ import argparse
 import torch
 from cases import PEERS, TABLES, Case
 from chart import speedup_chart
-from timing import DOCS, best_seconds, keep_freed_memory, rewrite_section
+from timing import DOCS, best_seconds, folded, keep_freed_memory, rewrite_section, shown_ratio
 
 import tenon
 
@@ -22,8 +22,7 @@ def measure(case: Case, rounds: int) -> tuple[str, float]:
     best = best_seconds({**case.peers, "tenon": case.ours}, rounds)
     times = [f"{best[name] * 1e3:.3g}" if name in best else "" for name in ("tenon", *PEERS)]
     ratio = min(best[name] for name in case.peers) / best["tenon"]
-    shown = f"{ratio:.2f}" if ratio >= 1 else f"**{ratio:.2f}**"
-    return f"| {case.name} | {' | '.join(times)} | {shown} |", ratio
+    return f"| {case.name} | {' | '.join(times)} | {shown_ratio(ratio)} |", ratio
 
 
 def main() -> None:
@@ -49,13 +48,13 @@ def main() -> None:
         columns = " | ".join(("tenon", *PEERS))
         header = f"| case | {columns} | ratio |\n|---|{'--:|' * (len(PEERS) + 2)}"
         print(f"\n{title}\n\n{header}")
-        lines.append(f"\n<details><summary>{title}</summary>\n\n{header}")
+        table = [header]
         for case in cases():
             row, ratio = measure(case, options.rounds)
             print(row, flush=True)
-            lines.append(row)
+            table.append(row)
             ratios.setdefault(title, []).append(ratio)
-        lines.append("\n</details>")
+        lines += folded(title, table)
     if options.write:
         rewrite_section("measured", lines)
         (DOCS / "performance.svg").write_text(speedup_chart(ratios))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
-from timing import keep_freed_memory
+from timing import folded, keep_freed_memory, rewrite_section, shown_ratio
 
 import networks
 import tenon.torch
@@ -116,7 +116,9 @@ TABLES = {"networks": network_rows, "layers": layer_rows, "binary": binary_rows}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=TABLES)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--only", choices=TABLES)
+    choice.add_argument("--write", action="store_true", help="rewrite the manual's tables")
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=15)
@@ -126,12 +128,17 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     tenon.set_num_threads(options.threads)
 
+    lines: list[str] = []
     for title in [options.only] if options.only else TABLES:
-        print(f"\n| {title} | PyTorch, ms | with tenon, ms | ratio |\n|---|--:|--:|--:|")
+        table = [f"| {title} | PyTorch | with tenon | ratio |", "|---|--:|--:|--:|"]
         for name, call in TABLES[title](options.batch):
             plain, ours = best_seconds(call, options.rounds, binary_ops=title == "binary")
-            ratio = f"{plain / ours:.2f}" if plain >= ours else f"**{plain / ours:.2f}**"
-            print(f"| {name} | {plain * 1e3:.3g} | {ours * 1e3:.3g} | {ratio} |", flush=True)
+            times = f"{plain * 1e3:.3g} | {ours * 1e3:.3g}"
+            table.append(f"| {name} | {times} | {shown_ratio(plain / ours)} |")
+        print(*table, "", sep="\n", flush=True)
+        lines += folded(title.capitalize(), table)
+    if options.write:
+        rewrite_section("eager", lines)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 from cases import Call, Case, binary, histogram, pooling, random
-from timing import best_seconds, keep_freed_memory, rewrite_section
+from timing import best_seconds, folded, keep_freed_memory, rewrite_section
 
 import tenon
 
@@ -57,7 +57,7 @@ def on_threads(count: int, call: Call) -> None:
 
 
 def thread_table(rounds: int) -> Iterator[str]:
-    yield "\n| case | one thread | two | speed-up |\n|---|--:|--:|--:|"
+    yield "| case | one thread | two | speed-up |\n|---|--:|--:|--:|"
     for cases in (compute_bound_cases(), small_cases()):
         for case in cases:
             calls: dict[str, Call] = {str(n): partial(on_threads, n, case.ours) for n in (1, 2)}
@@ -67,7 +67,7 @@ def thread_table(rounds: int) -> Iterator[str]:
 
 def growth_table(rounds: int) -> Iterator[str]:
     tenon.set_num_threads(1)
-    yield "\n| case | time | ten times as large | time | growth |\n|---|--:|---|--:|--:|"
+    yield "| case | time | ten times as large | time | growth |\n|---|--:|---|--:|--:|"
     for make in GROWING:
         small, large = make(1), make(10)
         before, after = best_seconds({"small": small.ours, "large": large.ours}, rounds).values()
@@ -92,9 +92,9 @@ def main() -> None:
     torch.set_num_threads(1)
     for name in [options.only] if options.only else tables:
         lines = list(tables[name](options.rounds))
-        print("\n".join(lines))
+        print(*lines, "", sep="\n")
         if options.write:
-            rewrite_section(name, lines)
+            rewrite_section(name, folded(name.capitalize(), lines))
 
 
 if __name__ == "__main__":

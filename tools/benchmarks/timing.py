@@ -28,6 +28,15 @@ def keep_freed_memory() -> None:
     libc.mallopt(most_mappings, 0)
 
 
+def folded(title: str, table: list[str]) -> list[str]:
+    """The table, hidden behind its title until the reader opens it."""
+    return [f"\n<details><summary>{title}</summary>\n", *table, "\n</details>"]
+
+
+def shown_ratio(ratio: float) -> str:
+    return f"{ratio:.2f}" if round(ratio, 2) >= 1 else f"**{ratio:.2f}**"
+
+
 def rewrite_section(name: str, lines: list[str]) -> None:
     page = DOCS / "performance.md"
     begin, end = f"<!-- {name} -->\n", f"<!-- end of {name} -->\n"
