@@ -33,7 +33,8 @@ class OwnedAttributes {
 
 // `view` takes a tensor and the options.
 NodeFunction Viewing(auto view) {
-  return [view](absl::Span<const Operand> inputs, const CallOptions& options) -> Results {
+  return [view = std::move(view)](absl::Span<const Operand> inputs,
+                                  const CallOptions& options) -> Results {
     if (inputs[0].tensor() == nullptr)
       return InvalidArgument("only a tensor has views, and this is ", inputs[0]);
     TENON_ASSIGN_OR_RETURN(Tensor result, view(*inputs[0].tensor(), options));

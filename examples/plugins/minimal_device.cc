@@ -185,7 +185,8 @@ T Arithmetic(TenonPrimitive primitive, T x, T y, T /*z*/) {
     case TENON_PRIMITIVE_MULTIPLY:
       return static_cast<T>(a * b);
     case TENON_PRIMITIVE_DIVIDE:
-      return static_cast<T>(y == 0 ? 0 : std::is_signed_v<T> && b == ~uint64_t{0} ? 0 - a : x / y);
+      if (y == 0) return 0;
+      return static_cast<T>(std::is_signed_v<T> && b == ~uint64_t{0} ? 0 - a : x / y);
     case TENON_PRIMITIVE_AND:
       return static_cast<T>(a & b);
     case TENON_PRIMITIVE_OR:
@@ -216,16 +217,16 @@ uint64_t Evaluate(const TenonStep& step, const std::vector<uint64_t>& slots) {
   }
 }
 
-Status RunProgram(const Context& ctx, const TenonProgram& program, Output* out) {
-  if (program.divisor >= 0) {
-    const tenon::sdk::Operand divisor = ctx.input(program.divisor);
-    for (int64_t i = 0; i < divisor.tensor()->numel(); ++i) {
-      if (Load<bool>(*divisor.tensor(), OffsetIn(*divisor.tensor(), divisor.tensor()->shape(), i)))
-        continue;
-      return tenon::sdk::InvalidArgument(
-          "y holds a zero, and an integer cannot be divided by zero");
-    }
+bool HoldsZero(const auto& tensor) {
+  for (int64_t i = 0; i < tensor.numel(); ++i) {
+    if (!Load<bool>(tensor, OffsetIn(tensor, tensor.shape(), i))) return true;
   }
+  return false;
+}
+
+Status RunProgram(const Context& ctx, const TenonProgram& program, Output* out) {
+  if (program.divisor >= 0 && HoldsZero(*ctx.input(program.divisor).tensor()))
+    return tenon::sdk::InvalidArgument("y holds a zero, and an integer cannot be divided by zero");
   std::vector<uint64_t> slots(program.slot_count);
   for (int64_t i = 0; i < out->numel(); ++i) {
     uint64_t result = 0;
@@ -310,11 +311,9 @@ struct Extreme {
       std::optional<Widened<T>> best;
       for_each([&](int64_t from, int64_t) {
         const auto value = Load<Widened<T>>(x, from);
-        if (!best || std::isnan(value) ||
-            (value == *best ? std::signbit(value) != kLargest
-             : kLargest     ? value > *best
-                            : value < *best))
-          best = value;
+        const bool is_beyond = best && (kLargest ? value > *best : value < *best);
+        const bool is_better_zero = value == best && std::signbit(value) != kLargest;
+        if (!best || std::isnan(value) || is_beyond || is_better_zero) best = value;
       });
       Store(best.value_or(0), *out, place);
     });

@@ -74,8 +74,8 @@ absl::StatusOr<std::vector<NamedAttribute>> AttributesOf(const TenonNode& node) 
 }
 
 TenonError* CreateGraph(TenonGraph** graph) noexcept {
-  return Given({graph}, [&] {
-    *graph = new TenonGraph;
+  return Given({static_cast<const void*>(graph)}, [&] {
+    *graph = std::make_unique<TenonGraph>().release();
     return absl::OkStatus();
   });
 }
@@ -131,12 +131,12 @@ TenonError* AddView(TenonGraph* graph, TenonView kind, TenonValue x, const int64
     TENON_ASSIGN_OR_RETURN(const Graph::Value whole, graph->Find(x));
     if (kind == TENON_VIEW_SLICE && count == 3) {
       *value = graph->Number(graph->graph.Slice(whole, given[0], given[1], given[2]));
-    } else if (kind == TENON_VIEW_RESHAPE || kind == TENON_VIEW_PERMUTE ||
-               kind == TENON_VIEW_EXPAND) {
-      const auto view = kind == TENON_VIEW_RESHAPE   ? &Graph::Reshape
-                        : kind == TENON_VIEW_PERMUTE ? &Graph::Permute
-                                                     : &Graph::Expand;
-      *value = graph->Number((graph->graph.*view)(whole, given));
+    } else if (kind == TENON_VIEW_RESHAPE) {
+      *value = graph->Number(graph->graph.Reshape(whole, given));
+    } else if (kind == TENON_VIEW_PERMUTE) {
+      *value = graph->Number(graph->graph.Permute(whole, given));
+    } else if (kind == TENON_VIEW_EXPAND) {
+      *value = graph->Number(graph->graph.Expand(whole, given));
     } else {
       return InvalidArgument("there is no view ", kind, " of ", count, " numbers");
     }
@@ -154,23 +154,23 @@ TenonError* AddOutput(TenonGraph* graph, TenonValue value) noexcept {
 
 TenonError* PrepareGraph(const TenonGraph* graph, const TenonRequest* request, const char* device,
                          TenonPreparedGraph** prepared) noexcept {
-  return WithRequest(
-      prepared != nullptr ? graph : nullptr, request,
-      [&](std::unique_ptr<Request>& given) -> absl::Status {
-        CallOptions options = given->options();
-        Queue queue;
-        if (device != nullptr && options.queue == nullptr) {
-          TENON_ASSIGN_OR_RETURN(const Device place, Device::Parse(device));
-          queue = Queue::Current(place);
-          options.queue = place.is_host() ? nullptr : &queue;
-        }
-        TENON_ASSIGN_OR_RETURN(const PreparedGraph ready,
-                               graph->graph.Prepare(given->inputs(), options));
-        std::unique_ptr<TenonPreparedGraph> made(new TenonPreparedGraph{std::move(given), ready});
-        for (const TensorMeta& output : ready.outputs()) made->outputs.push_back(ToC(output));
-        *prepared = made.release();
-        return absl::OkStatus();
-      });
+  return WithRequest(prepared != nullptr ? graph : nullptr, request,
+                     [&](std::unique_ptr<Request>& given) -> absl::Status {
+                       CallOptions options = given->options();
+                       Queue queue;
+                       if (device != nullptr && options.queue == nullptr) {
+                         TENON_ASSIGN_OR_RETURN(const Device place, Device::Parse(device));
+                         queue = Queue::Current(place);
+                         options.queue = place.is_host() ? nullptr : &queue;
+                       }
+                       TENON_ASSIGN_OR_RETURN(const PreparedGraph ready,
+                                              graph->graph.Prepare(given->inputs(), options));
+                       auto made = std::make_unique<TenonPreparedGraph>(std::move(given), ready);
+                       for (const TensorMeta& output : ready.outputs())
+                         made->outputs.push_back(ToC(output));
+                       *prepared = made.release();
+                       return absl::OkStatus();
+                     });
 }
 
 TenonError* RunGraph(const TenonPreparedGraph* prepared, const TenonRequest* request,

@@ -58,7 +58,7 @@ bool DeviceCanJoin(const Node& node, const NodeProgram& each, const Node& last,
   const Tensor& out = node.outputs[0];
   return node.inference().key_dtype == last.inference().key_dtype &&
          each.program->ResultDType() == out.dtype() &&
-         each.program->compute == NodeProgram::Of(last)->program->compute &&
+         each.program->compute == NodeProgram::OfChained(last).program->compute &&
          std::ranges::all_of(needs.leaves, [&](const Chain::Leaf& leaf) {
            return StorageOf(leaf.tensor) != StorageOf(out) || leaf.dtype == out.dtype();
          });
@@ -143,7 +143,7 @@ class Joiner {
   }
 
   int32_t AddNode(const Node& node) {
-    const NodeProgram each = *NodeProgram::Of(node);
+    const NodeProgram each = NodeProgram::OfChained(node);
     const auto argument = [&](size_t i) {
       return Read(each.arguments[i], each.dtypes[i], node.outputs[0]);
     };
@@ -154,11 +154,13 @@ class Joiner {
       Value value{.dtype = step.ResultDType(), .step = step};
       for (int i = 0; i < step.info().arity; ++i) {
         const auto [kind, index] = step.operands[i];
-        value.operands.push_back(
-            kind == Program::Source::kTemporary ? temporaries[index]
-            : kind == Program::Source::kArgument
-                ? argument(index)
-                : AddConstant(each.program->constants[index], step.OperandDType(i)));
+        if (kind == Program::Source::kConstant) {
+          value.operands.push_back(
+              AddConstant(each.program->constants[index], step.OperandDType(i)));
+        } else {
+          value.operands.push_back(kind == Program::Source::kTemporary ? temporaries[index]
+                                                                       : argument(index));
+        }
       }
       temporaries[step.temporary] = Add(std::move(value));
     }

@@ -11,6 +11,10 @@ namespace tenon::internal {
 struct NodeProgram {
   // Unset for a node that cannot be part of a chain.
   static std::optional<NodeProgram> Of(const Node& node);
+  // For a node that FindChains has put in a chain.
+  static NodeProgram OfChained(const Node& node) {
+    return *Of(node);  // NOLINT(bugprone-unchecked-optional-access)
+  }
 
   // A scalar, where `source` is a constant or a scalar argument, and otherwise a tensor.
   OwnedOperand Read(Program::Source source) const;

@@ -83,8 +83,8 @@ absl::StatusOr<Step> ChainStep(const Dataflow& flow, const Group& nodes, const T
   if (target.device.is_host()) {
     step.run = std::bind_front(RunOnCpu, chain.program);
   } else {
-    GiveToDevice(Interned(chain.program), *NodeProgram::Of(flow[nodes.back()])->backend, target,
-                 step);
+    GiveToDevice(Interned(chain.program), *NodeProgram::OfChained(flow[nodes.back()]).backend,
+                 target, step);
   }
   return step;
 }

@@ -35,8 +35,8 @@ class Ranges {
     bytes = RoundUp(bytes, kAlignment);
     if (bytes == 0) return;
     if (free_.contains(offset + bytes)) bytes += Remove(offset + bytes);
-    if (auto before = free_.lower_bound(offset);
-        before != free_.begin() && (--before)->first + before->second == offset) {
+    if (const auto before = std::make_reverse_iterator(free_.lower_bound(offset));
+        before != free_.rend() && before->first + before->second == offset) {
       offset = before->first;
       bytes += Remove(offset);
     }

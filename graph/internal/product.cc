@@ -55,7 +55,7 @@ struct EpiloguePlan {
     run.out = const_cast<std::byte*>(at(*call.outputs[0], out));
     run.out_row_step = out.row;
     if (rows_join) run.count *= std::exchange(run.rows, 1);
-    ProgramLoop (*program)(run);
+    ProgramLoop (*program)(run);  // NOLINT(bugprone-unchecked-optional-access): there is a chain.
   }
 
   std::vector<TileStep<C>> steps;
@@ -202,7 +202,11 @@ std::optional<std::vector<Product::SimpleStep>> Product::AsSimpleSteps(const Nod
     std::swap(operands[0], operands[1]);
   if (!is_result(operands[0]) || std::ranges::count_if(operands, is_result) != 1)
     return std::nullopt;
+  return StepsFor(step.function, absl::MakeConstSpan(operands).subspan(1), out);
+}
 
+std::optional<std::vector<Product::SimpleStep>> Product::StepsFor(
+    Function function, absl::Span<const OwnedOperand> operands, const Tensor& out) const {
   using Tile = TileStep<float>;
   static const std::map<Function, std::vector<Kind>> kinds{
       {Function::kAdd, {Tile::kAdd}},
@@ -211,9 +215,9 @@ std::optional<std::vector<Product::SimpleStep>> Product::AsSimpleSteps(const Nod
       {Function::kMaximum, {Tile::kAtLeast}},
       {Function::kMinimum, {Tile::kAtMost}},
       {Function::kClamp, {Tile::kAtLeast, Tile::kAtMost}}};
-  if (!kinds.contains(step.function)) return std::nullopt;
+  if (!kinds.contains(function)) return std::nullopt;
   std::vector<SimpleStep> steps;
-  for (size_t i = 1; const Kind kind : kinds.at(step.function)) {
+  for (size_t i = 0; const Kind kind : kinds.at(function)) {
     const OwnedOperand& operand = operands[i++];
     const Tensor& tensor = operand.tensor();
     if (kind >= Tile::kAtLeast) {
@@ -256,7 +260,7 @@ bool Product::AbsorbChain(const Group& nodes) {
       !std::ranges::all_of(flow_->ReadersOf(last()), reads_in_order))
     return false;
   // A chain of one node has had no limits checked.
-  const Program* program = NodeProgram::Of((*flow_)[nodes[0]])->program;
+  const Program* program = NodeProgram::OfChained((*flow_)[nodes[0]]).program;
   if (program != nullptr && program->steps.size() > kMaxTemporaries / 2) return false;
   Chain chain = JoinAfter(*flow_, last(), sums_, nodes);
   const std::optional<MatrixSteps> written = StepsOf(Walk(chain.out, chain.out));
@@ -280,11 +284,13 @@ absl::Status Product::Lower(const Target& target, Step& step) const {
   }
   if (chain_) {
     epilogue.program = chain_->program;
+    // NOLINTBEGIN(bugprone-unchecked-optional-access): AbsorbChain has checked them.
     epilogue.out = *StepsOf(Walk(chain_->out, chain_->out));
     for (const Chain::Leaf& leaf : chain_->leaves) {
       if (!epilogue.leaves.empty()) step.inputs.emplace_back(leaf.tensor);
       epilogue.leaves.push_back(*StepsOf(leaf.walk));
     }
+    // NOLINTEND(bugprone-unchecked-optional-access)
   }
   return (is_matmul() ? LowerMatmul<C> : LowerConvolution<C>)(epilogue, result_,
                                                               has_constant_weights(), target, step);

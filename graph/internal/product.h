@@ -41,6 +41,10 @@ class Product {
   bool is_matmul() const { return !main().IsConvolutionOnCpu(); }
   std::optional<MatrixSteps> StepsOf(const Walk& walk) const;
   std::optional<std::vector<SimpleStep>> AsSimpleSteps(const Node& node) const;
+  // `operands` are those after the product's result.
+  std::optional<std::vector<SimpleStep>> StepsFor(Function function,
+                                                  absl::Span<const OwnedOperand> operands,
+                                                  const Tensor& out) const;
 
   template <typename C>
   absl::Status Lower(const Target& target, Step& step) const;

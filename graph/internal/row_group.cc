@@ -148,7 +148,7 @@ absl::StatusOr<RowTiling::Traced> RowTiling::TraceTile(int64_t length, const Tar
     const auto declare = [&](Storage::Role role, const Tensor& tensor, int first_dim,
                              int whole_from) -> absl::StatusOr<Tensor> {
       Outside outside{tensor, {}};
-      TENON_ASSIGN_OR_RETURN(const Tensor part,
+      TENON_ASSIGN_OR_RETURN(Tensor part,
                              Cut(tensor, first_dim, whole_from, length, outside.steps));
       const bool is_cut = std::ranges::any_of(outside.steps, std::identity());
       if (StorageOf(tensor) < 0 && !is_cut) return part;

@@ -29,7 +29,7 @@ absl::StatusOr<Tensor> GraphStore::Derived(std::string_view form, absl::Span<con
     const auto known = derived_.find(key);
     if (known != derived_.end() && !known->second.IsStale()) return known->second.result;
   }
-  TENON_ASSIGN_OR_RETURN(const Tensor result, make());
+  TENON_ASSIGN_OR_RETURN(Tensor result, make());
   derivation.result = result;
   const std::scoped_lock lock(StoreMutex());
   std::swap(derived_[key], derivation);

@@ -12,7 +12,7 @@ absl::Status OutsideTraceError() {
       "a symbolic tensor was used after its function was traced, or on another thread");
 }
 
-class SymbolicRuntime final : public DeviceRuntime, Allocator {
+class SymbolicRuntime final : public DeviceRuntime, public Allocator {
  public:
   int DeviceCount() const override { return 0; }
   Allocator& allocator() override { return *this; }

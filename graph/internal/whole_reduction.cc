@@ -91,6 +91,7 @@ class Splitter {
       for (OwnedOperand& input : inputs) {
         Tensor& tensor = input.tensor();
         if (!tensor.defined()) continue;
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only such chains are taken.
         const int64_t step = *Walk(tensor, node.outputs[0]).even_step();
         const auto known = made.find(StorageOf(tensor));
         TENON_ASSIGN_OR_RETURN(

@@ -28,7 +28,8 @@ TENON_HOST_DEVICE inline C Extreme(Reducer reducer, C a, C b) {
     if (a != a) return a;  // NOLINT(misc-redundant-expression): the NaN test.
     if (a == b) return std::signbit(a) == is_max ? b : a;
   }
-  return (is_max ? a > b : a < b) ? a : b;
+  const bool keeps_a = is_max ? a > b : a < b;
+  return keeps_a ? a : b;
 }
 
 // What no element loses to.

@@ -123,7 +123,7 @@ absl::Status ConvKernel(const CpuContext& ctx, const Tensor& x, const Tensor& we
 }
 
 absl::StatusOr<Tensor> ReadFinite(const CpuContext& ctx, const Staged& staged) {
-  TENON_ASSIGN_OR_RETURN(const Tensor values, staged.Read(ctx));
+  TENON_ASSIGN_OR_RETURN(Tensor values, staged.Read(ctx));
   if (AllOf(ctx, values, [](float value) { return std::abs(value) < 0x1p60F; })) return values;
   return Decline("x holds NaN or a huge value, which oneDNN's rows do not pass on as tenon's do");
 }

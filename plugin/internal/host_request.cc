@@ -30,19 +30,19 @@ TenonError* Serve(const TenonRequest* request) noexcept {
   });
 }
 
-TenonError* ServeVjp(const TenonRequest* request, const Managed* given) noexcept {
-  return ServeWith(request, [given](Request& call, const Op& op) -> absl::Status {
+TenonError* ServeVjp(const TenonRequest* request, const Managed* grad) noexcept {
+  return ServeWith(request, [grad](Request& call, const Op& op) -> absl::Status {
     std::vector<Tensor>& outputs = call.outputs();
-    Tensor grad;
+    Tensor borrowed;
     TENON_RETURN_IF_ERROR(Guarded(op.name(), [&]() -> absl::Status {
       if (outputs.size() == call.inputs().size() &&
           std::ranges::none_of(outputs, &Tensor::defined)) {
-        return Guarded("grad", [&] { return Borrow(given, grad); });
+        return Guarded("grad", [&] { return Borrow(grad, borrowed); });
       }
       return InvalidArgument("for gradients, the outputs must be one null for each input");
     }));
     TENON_ASSIGN_OR_RETURN(outputs,
-                           Vjp(op, call.inputs(), grad, call.attributes(), call.options()));
+                           Vjp(op, call.inputs(), borrowed, call.attributes(), call.options()));
     outputs.resize(call.inputs().size());
     return absl::OkStatus();
   });

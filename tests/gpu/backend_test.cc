@@ -32,10 +32,11 @@ class Gpu : public GpuTest {
   const Device second_ = Must(Device::Parse("gpu:1"));
 };
 
-TEST_F(Gpu, HasAKeyForEveryOpAndDTypeOfAnyBackend) {
+TEST_F(Gpu, HasAKeyForEveryPrimitiveAndDTypeOfAnyBackend) {
   std::set<std::pair<std::string_view, DType>> all;
   std::set<std::pair<std::string_view, DType>> own;
   for (const KernelInfo& kernel : Kernels()) {
+    if (Must(FindOp(kernel.op))->is_composite()) continue;  // It runs wherever its parts do.
     all.emplace(kernel.op, kernel.key.dtype);
     if (kernel.key.backend == "gpu") own.emplace(kernel.op, kernel.key.dtype);
   }

@@ -46,9 +46,9 @@ class CHost : public ::testing::Test {
                         {},
                         {},
                         {},
-                        0,
-                        0,
-                        0,
+                        false,
+                        false,
+                        false,
                         0};
 };
 

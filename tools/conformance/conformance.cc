@@ -54,18 +54,7 @@ class Walk {
   absl::StatusOr<Report> Run() && {
     TENON_RETURN_IF_ERROR(FindKeys());
     DescribeRun();
-    internal::Tables pooling_ops;
-    internal::AddPoolingTables(pooling_ops);
-    std::map<std::string, std::set<DType>> dtypes;
-    for (const KeyReport& key : report_.keys) dtypes[key.op].insert(key.key.dtype);
-    for (const Op* op : Ops()) {
-      const bool is_built_in = op->is_shadowable() || pooling_ops.contains(std::string(op->name()));
-      const bool is_wanted =
-          options_.ops.empty() ? has_primitives_ || !is_built_in : IsNamed(op->name());
-      const bool has_own_keys = is_built_in && dtypes.contains(std::string(op->name()));
-      if (op->is_composite() && is_wanted && !has_own_keys)
-        dtypes[std::string(op->name())].insert(kAllDTypes.begin(), kAllDTypes.end());
-    }
+    const std::map<std::string, std::set<DType>> dtypes = DTypesToRun();
     // Other threads' calls reach the hook too, and may outlast this walk.
     const ScopedTrace trace([this, thread = std::this_thread::get_id()](const TraceEvent& event) {
       if (std::this_thread::get_id() == thread) Record(event);
@@ -99,6 +88,23 @@ class Walk {
 
  private:
   bool IsNamed(std::string_view op) const { return std::ranges::count(options_.ops, op) > 0; }
+
+  // By op: those of its keys, or all for a composite.
+  std::map<std::string, std::set<DType>> DTypesToRun() const {
+    internal::Tables pooling_ops;
+    internal::AddPoolingTables(pooling_ops);
+    std::map<std::string, std::set<DType>> dtypes;
+    for (const KeyReport& key : report_.keys) dtypes[key.op].insert(key.key.dtype);
+    for (const Op* op : Ops()) {
+      const bool is_built_in = op->is_shadowable() || pooling_ops.contains(std::string(op->name()));
+      const bool is_wanted =
+          options_.ops.empty() ? has_primitives_ || !is_built_in : IsNamed(op->name());
+      const bool has_own_keys = is_built_in && dtypes.contains(std::string(op->name()));
+      if (op->is_composite() && is_wanted && !has_own_keys)
+        dtypes[std::string(op->name())].insert(kAllDTypes.begin(), kAllDTypes.end());
+    }
+    return dtypes;
+  }
 
   absl::Status FindKeys() {
     TENON_ASSIGN_OR_RETURN(const Device first, FirstDeviceOf(options_.backend));

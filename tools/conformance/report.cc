@@ -106,11 +106,8 @@ std::string Report::SupportTable() const {
     for (const auto& [dtype, reluctance] : support.reluctance) {
       if (reluctance >= 0) declining.insert(dtype);
     }
-    const std::string mark =
-        declining.empty() ? ""
-        : declining == support.dtypes
-            ? " (often declines)"
-            : absl::StrCat(" (often declines ", DescribeDTypes(declining), ")");
+    const std::string which = declining == support.dtypes ? "" : " " + DescribeDTypes(declining);
+    const std::string mark = declining.empty() ? "" : absl::StrCat(" (often declines", which, ")");
     rows[absl::StrCat(DescribeDTypes(support.dtypes), mark, " | ", layouts)].insert(op);
   }
   std::string text = "| ops | dtypes | layouts |\n|---|---|---|\n";

@@ -18,6 +18,7 @@ def compiler_flags() -> list[str]:
     nanobind = Path(sysconfig.get_path("purelib"), "nanobind")
     folders = [
         Path(os.environ["TENON_PREFIX"], "include"),
+        Path(os.environ["TENON_PREFIX"], "include/onnxruntime/core/session"),
         sysconfig.get_path("include"),
         nanobind / "include",
         "tests/gpu/emulator/include",  # It stands in for CUDA's headers, which may be absent.

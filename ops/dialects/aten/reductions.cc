@@ -36,9 +36,9 @@ void Truth(MappingDeclaration& op, std::string_view tenon_op) {
 }
 
 Computed VarianceOf(const HostCall& call, const Computed& x) {
-  const double correction = call.Has("correction")        ? call.Attr<double>("correction")
-                            : call.Attr<bool>("unbiased") ? 1
-                                                          : 0;
+  const double correction = call.Has("correction")
+                                ? call.Attr<double>("correction")
+                                : static_cast<double>(call.Attr<bool>("unbiased"));
   return x.Call(
       "var", {},
       {{"axes", IntList(DimsOf(call))}, {"keepdims", KeepsDim(call)}, {"correction", correction}});

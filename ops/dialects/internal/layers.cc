@@ -27,15 +27,14 @@ Computed SoftplusOf(const Computed& x) {
 Computed ExtremeOrIdentity(const Computed& x, bool is_max, IntSpan axes, bool keepdims) {
   if (CountOf(x.shape()) != 0) return x.Reduce(is_max ? "amax" : "amin", axes, keepdims);
   // A cast saturates.
-  const Scalar identity = x.dtype() == DType::kBool ? Scalar(!is_max)
-                          : is_max                  ? -INFINITY
-                                                    : INFINITY;
+  const Scalar farthest = is_max ? -INFINITY : INFINITY;
+  const Scalar identity = x.dtype() == DType::kBool ? Scalar(!is_max) : farthest;
   return x.Reduce("any", axes, keepdims).Choose(identity, identity).As(x.dtype());
 }
 
 // Halves are multiplied together until one element is left.
 Computed ProductOver(const Computed& x, IntSpan axes, bool keepdims) {
-  const Computed like = x.Reduce("any", axes, keepdims);
+  Computed like = x.Reduce("any", axes, keepdims);
   if (!absl::StatusOr<Tensor>(like).ok()) return like;
   Computed product = x.Widened();
   for (const int64_t axis : SortedAxes(axes, x.rank())) {

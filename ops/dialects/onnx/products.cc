@@ -121,9 +121,12 @@ class OnnxAttention {
           mask.Call("pad", {}, {{"padding", {0, key_.size(2) - mask.size(-1)}}, {"value", hidden}});
     }
     const auto narrow = [&](const Computed& is_seen) {
-      mask = mask.is_absent()               ? is_seen
-             : mask.dtype() == DType::kBool ? mask.Call("logical_and", {is_seen})
+      if (mask.is_absent()) {
+        mask = is_seen;
+      } else {
+        mask = mask.dtype() == DType::kBool ? mask.Call("logical_and", {is_seen})
                                             : is_seen.Choose(mask, -INFINITY);
+      }
     };
     const Computed keys = Computed::Positions(call_, key_.size(2));
     const Computed lengths = In(call_, kLengths).Reshape({-1, 1, 1, 1});
@@ -180,7 +183,7 @@ absl::StatusOr<Tensor> RunQuantizing(const HostCall& call, std::string_view teno
   const auto axis = call.Attr<int64_t>("axis");
   const auto block = call.Attr<int64_t>("block_size");
   const auto spread = [&](size_t input) {
-    const Computed values = In(call, input);
+    Computed values = In(call, input);
     if (block <= 0 || values.is_absent()) return values;
     return values.Along(
         "take", axis,

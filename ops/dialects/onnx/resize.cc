@@ -44,15 +44,15 @@ class Resampler {
                           std::ceil(at)}[rounding_];
       });
     }
-    std::optional<Computed> sum;
-    for (int tap = 1 - taps_ / 2; tap <= taps_ / 2; ++tap) {
+    const auto term = [&](int tap) {
       const Computed weights =
           listed(x.dtype(), [&](double at) { return Weight(at, tap, length); });
-      const Computed term = taken([&](double at) { return std::floor(at) + tap; }) *
-                            PerChannel(weights, x.rank() - axis + 1);
-      sum = sum ? *sum + term : term;
-    }
-    return *sum;
+      return taken([&](double at) { return std::floor(at) + tap; }) *
+             PerChannel(weights, x.rank() - axis + 1);
+    };
+    Computed sum = term(1 - taps_ / 2);
+    for (int tap = 2 - taps_ / 2; tap <= taps_ / 2; ++tap) sum = sum + term(tap);
+    return sum;
   }
 
   bool interpolates() const { return taps_ > 1; }
@@ -113,7 +113,7 @@ absl::StatusOr<Tensor> Resized(const HostCall& call, size_t scales) {
     const auto length = static_cast<double>(x.shape()[axis]);
     const auto number = numbers[i].To<double>();
     const double count = has_scales ? std::floor(static_cast<float>(length * number)) : number;
-    if (!(count >= 0 && count <= kMostResized) || (length == 0 && count != 0)) {
+    if (std::isnan(count) || count < 0 || count > kMostResized || (length == 0 && count != 0)) {
       return InvalidArgument("dim ", axis, " of ", x.meta(), " cannot be resized to ", count);
     }
     if (length == 0) continue;

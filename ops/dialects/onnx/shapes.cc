@@ -106,6 +106,7 @@ absl::StatusOr<Tensor> GatherNd(const HostCall& call) {
                            " does not index data of shape ", ToString(call.tensor(0).shape()));
   }
   std::vector<Computed> coordinates;
+  coordinates.reserve(call.tensor(0).rank());
   for (int64_t dim = 0; dim < batch_dims; ++dim) {
     coordinates.push_back(PerChannel(Computed::Positions(call, indices.size(dim)),
                                      static_cast<int>(indices.rank() - dim)));

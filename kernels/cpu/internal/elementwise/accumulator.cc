@@ -66,7 +66,7 @@ class Assembler {
 
  private:
   static bool IsTemporary(Program::Source source, int index) {
-    return source.kind == Program::Source::kTemporary && source.index == index;
+    return source.kind == Program::Source::kTemporary && std::cmp_equal(source.index, index);
   }
   bool Holds(Program::Source source) const { return IsTemporary(source, held_); }
 
@@ -81,7 +81,7 @@ class Assembler {
 
   // Whether anything reads step i's result, but the next step from the accumulator.
   bool IsReadFromMemory(size_t i) const {
-    const int temporary = program_.steps[i].temporary;
+    const auto temporary = program_.steps[i].temporary;
     for (size_t later = i + 1; later < program_.steps.size(); ++later) {
       const Program::Step& step = program_.steps[later];
       const auto reads = std::ranges::count_if(

@@ -58,12 +58,13 @@ class IntegerReciprocal {
   int last_shift_;
 };
 
-template <Function kFunction, typename Lane>
-inline constexpr bool kGainsFromRepeats =
-    std::is_floating_point_v<Lane>
-        ? kFunction == Function::kPow || kFunction == Function::kClamp
-        : kFunction == Function::kFloorDivide || kFunction == Function::kRemainder ||
-              kFunction == Function::kTruncDivide || kFunction == Function::kFmod;
+template <typename Lane>
+constexpr bool GainsFromRepeats(Function function) {
+  if (std::is_floating_point_v<Lane>)
+    return function == Function::kPow || function == Function::kClamp;
+  return function == Function::kFloorDivide || function == Function::kRemainder ||
+         function == Function::kTruncDivide || function == Function::kFmod;
+}
 
 // Calls `run(function of the first operand)`, or returns false if y and z allow nothing cheaper.
 template <Function kFunction, typename T>

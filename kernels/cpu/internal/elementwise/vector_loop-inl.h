@@ -51,7 +51,7 @@ class Loop {
       auto* out = reinterpret_cast<uint8_t*>(run.out + row * run.out_row_step);
       const auto fill = [&](const auto& compute)
                             TENON_INTERNAL_INLINE_LAMBDA { Fill(run, out, x, y, z, compute); };
-      if constexpr (kGainsFromRepeats<kFunction, Lane>) {
+      if constexpr (GainsFromRepeats<Lane>(kFunction)) {
         const auto fill_by = [&](const auto& function) TENON_INTERNAL_INLINE_LAMBDA {
           fill([&]() TENON_INTERNAL_INLINE_LAMBDA { return function(Next(x)).raw; });
         };

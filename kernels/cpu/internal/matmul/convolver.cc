@@ -122,7 +122,8 @@ void Convolver<C>::Run(const CpuContext& ctx, C* scratch, const void* x, const C
   const int64_t tasks = window_.batch * groups_ * TilesPerImage() * across;
   ctx.ParallelFor(workers_, tasks, [&](int worker, int64_t begin, int64_t end) {
     C* own = scratch + worker * worker_values_;
-    std::fill_n(own + worker_values_ - kLineBytes / sizeof(C), kLineBytes / sizeof(C), 0);
+    constexpr int64_t kLine = kLineBytes / sizeof(C);
+    std::fill_n(own + worker_values_ - kLine, kLine, 0);
     for (int64_t index = begin; index < end;) {
       const Task task = TaskAt(index / across);
       const int64_t offset = task.image * x_.batch + task.group * channels_ * x_.channel;
@@ -133,7 +134,8 @@ void Convolver<C>::Run(const CpuContext& ctx, C* scratch, const void* x, const C
       do {
         RunColumns(task, patch, index % across * task_columns_, packed, out,
                    {steps, epilogue.finish}, own);
-      } while (++index < end && index % across != 0);
+        ++index;
+      } while (index < end && index % across != 0);
     }
   });
 }

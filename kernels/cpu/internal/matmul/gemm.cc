@@ -111,7 +111,8 @@ void Gemm<C>::ChooseBlocks() {
 
 template <typename C>
 std::string_view Gemm<C>::variant() const {
-  return has_one_row_ ? "one_row" : form_.is_packed ? "prepacked_panels" : "panels";
+  if (has_one_row_) return "one_row";
+  return form_.is_packed ? "prepacked_panels" : "panels";
 }
 
 template <typename C>
@@ -162,7 +163,7 @@ template <typename C>
 void Gemm<C>::RunOneRow(const Task& task, C* scratch) const {
   const MatrixView x = stages_x_ ? MatrixView{scratch + x_at_, dtype_, {0, 1}} : task.x;
   if (stages_x_) CopyMatrix(task.x, x, 1, walk_.k);
-  C* sums = stages_out_ ? scratch + out_at_ : static_cast<C*>(const_cast<void*>(task.out.data));
+  C* sums = stages_out_ ? scratch + out_at_ : const_cast<C*>(static_cast<const C*>(task.out.data));
   const auto* row = static_cast<const C*>(x.data);
   const auto* y = static_cast<const C*>(task.y.data);
   if (walk_.y.column == 1) {
@@ -174,33 +175,44 @@ void Gemm<C>::RunOneRow(const Task& task, C* scratch) const {
 }
 
 template <typename C>
+auto Gemm<C>::PanelsAt(const Task& task, const C* packed, int64_t k) const -> PanelPair {
+  const Panels<C> whole(kernels_, packed, walk_.k, walk_.n);
+  const C* panels = whole.At(k, task.column);
+  if (k + kProductBlock < walk_.k) return {panels, whole.At(k + kProductBlock, task.column)};
+  const int64_t after = task.column + task.columns;
+  return {panels, after < walk_.n ? whole.At(0, after) : nullptr};
+}
+
+template <typename C>
+MatrixView Gemm<C>::DenseRowsOf(const MatrixView& x, int64_t rows, int64_t depth,
+                                C* scratch) const {
+  if (!stages_x_) return x;
+  const MatrixView staged{scratch + x_at_, kDTypeOf<C>, {depth, 1}};
+  if (depth > 0) CopyMatrix(x, staged, rows, depth);
+  return staged;
+}
+
+template <typename C>
 void Gemm<C>::RunBlocks(const Task& task, const C* packed, const Epilogue<C>& epilogue,
                         C* scratch) const {
-  const Panels<C> whole(kernels_, packed, walk_.k, walk_.n);
-  C* sums = stages_out_ ? scratch + out_at_ : static_cast<C*>(const_cast<void*>(task.out.data));
+  C* sums = stages_out_ ? scratch + out_at_ : const_cast<C*>(static_cast<const C*>(task.out.data));
   const int64_t step = stages_out_ ? task_columns_ : walk_.out.row;
   for (int64_t k = 0; k == 0 || k < walk_.k; k += kProductBlock) {
     const int64_t depth = std::min(kProductBlock, walk_.k - k);
     const bool is_last = k + depth == walk_.k;
     if (!form_.is_packed)
       PackPanels(kernels_, task.y.From(k, 0), 0, depth, depth, task.columns, scratch);
+    const auto [panels, next_panel] =
+        form_.is_packed ? PanelsAt(task, packed, k) : PanelPair{scratch, nullptr};
     for (int64_t row = 0; row < task.rows; row += block_rows_) {
       const int64_t rows = std::min(block_rows_, task.rows - row);
-      ProductBlock<C> block{nullptr,           rows, {},   depth, scratch, task.columns,
+      ProductBlock<C> block{nullptr,           rows, {},   depth, panels, task.columns,
                             sums + row * step, step, k > 0};
-      if (form_.is_packed) {
-        block.panels = whole.At(k, task.column);
-        const int64_t after = task.column + task.columns;
-        block.next_panel = !is_last          ? whole.At(k + depth, task.column)
-                           : after < walk_.n ? whole.At(0, after)
-                                             : nullptr;
-      }
+      block.next_panel = next_panel;
       if (is_last)
         std::tie(block.steps, block.row, block.column) =
             std::tuple(epilogue.steps, task.row + row, task.column);
-      const MatrixView given = task.x.From(row, k);
-      const MatrixView x = stages_x_ ? MatrixView{scratch + x_at_, kDTypeOf<C>, {depth, 1}} : given;
-      if (stages_x_ && depth > 0) CopyMatrix(given, x, rows, depth);
+      const MatrixView x = DenseRowsOf(task.x.From(row, k), rows, depth, scratch);
       MultiplyDenseRows(kernels_, static_cast<const C*>(x.data), x.steps.row, block);
       if (!is_last || !stages_out_) continue;
       if (epilogue.finish != nullptr) {

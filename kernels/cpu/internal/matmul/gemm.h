@@ -58,6 +58,10 @@ class Gemm {
 
   void JoinBatchToRows();
   void ChooseBlocks();
+  // The packed panels from depth k on, and those that will be read after them, if any.
+  using PanelPair = std::pair<const C*, const C*>;
+  PanelPair PanelsAt(const Task& task, const C* packed, int64_t k) const;
+  MatrixView DenseRowsOf(const MatrixView& x, int64_t rows, int64_t depth, C* scratch) const;
   void RunBlocks(const Task& task, const C* packed, const Epilogue<C>& epilogue, C* scratch) const;
   void RunOneRow(const Task& task, C* scratch) const;
 

@@ -65,6 +65,7 @@ class Tiles {
            (step.per_column ? strip.block.column + strip.column : 0);
   }
 
+  // NOLINTBEGIN(modernize-avoid-c-arrays): a template argument loses a vector's attributes.
   template <Step::Kind kKind, int kRows, int kVectors>
   static HWY_INLINE void ApplyToTile(const Step& step, const C* operand,
                                      V (&sums)[kRows][kVectors]) {
@@ -164,6 +165,18 @@ class Tiles {
     }
   }
 
+  template <int kRows, int kVectors>
+  static HWY_INLINE void AddDepthwiseTerm(const C* const (&rows)[kRows], int64_t at, const C* panel,
+                                          V (&sums)[kRows][kVectors]) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const V y = hn::LoadU(D(), panel + v * kLanes);
+#pragma GCC unroll 6
+      for (int r = 0; r < kRows; ++r)
+        sums[r][v] = VectorDomain::Fma(hn::LoadU(D(), rows[r] + at + v * kLanes), y, sums[r][v]);
+    }
+  }
+
   template <bool kDepthwise, int kRows, int kVectors>
   static HWY_NOINLINE void Tile(Strip& strip, int64_t first) {
     const ProductBlock<C>& block = strip.block;
@@ -182,15 +195,7 @@ class Tiles {
     for (const Segment& segment : block.segments) {
       int64_t at = segment.offset;
       if constexpr (kDepthwise) {
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          const V y = hn::LoadU(D(), panel + v * kLanes);
-#pragma GCC unroll 6
-          for (int r = 0; r < kRows; ++r) {
-            sums[r][v] =
-                VectorDomain::Fma(hn::LoadU(D(), rows[r] + at + v * kLanes), y, sums[r][v]);
-          }
-        }
+        AddDepthwiseTerm(rows, at, panel, sums);
         panel += kPanelColumns;
       } else {
         const std::byte* ahead = strip.ahead;
@@ -207,6 +212,7 @@ class Tiles {
     }
     Finish(strip, first, sums);
   }
+  // NOLINTEND(modernize-avoid-c-arrays)
 
   using TileFunction = void (*)(Strip&, int64_t);
 

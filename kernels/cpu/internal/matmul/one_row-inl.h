@@ -88,39 +88,46 @@ HWY_INLINE V ExtendByFour(const float* x, const float* y, int64_t step, V chain)
   return chain;
 }
 
-// Two vectors of columns go together, as one chain's steps must wait for each other. One keeps a
-// cache line ahead, since columns that lie 4 KB apart would evict each other.
+// One block's chains for two vectors of columns, which go together as a chain's steps must wait for
+// each other. One keeps a cache line ahead, since columns that lie 4 KB apart would evict each
+// other.
+HWY_INLINE void ChainsOfBlock(const float* x, int64_t first, int64_t end, const float* y,
+                              int64_t step, float* sums) {
+  const hn::ScalableTag<float> d;
+  constexpr int64_t kLanes = kComputeLanes<float>;
+  constexpr int64_t kLine = kLineBytes / sizeof(float);
+  std::array chains{hn::Zero(d), hn::Zero(d)};
+  const auto extend = [&](int v, int64_t at) HWY_ATTR {
+    chains[v] = ExtendByFour(x + at, y + v * kLanes * step + at, step, chains[v]);
+  };
+  int64_t k = first + (end - first) / kLine * kLine;
+  for (int i = 0; i < kLine && k > first; i += 4) extend(0, first + i);
+  for (int64_t at = first; at + kLine < k; at += 4) {
+    // The next columns are fetched one after another, as they lie.
+    const float* ahead = y + 2 * kLanes * (step + at);
+#pragma GCC unroll 8
+    for (int i = 0; i < 8 * kLanes; i += kLine) __builtin_prefetch(ahead + i, 0, 2);
+    extend(0, at + kLine);
+    extend(1, at);
+  }
+  for (int i = 0; i < kLine && k > first; i += 4) extend(1, k - kLine + i);
+  hn::StoreU(chains[0], d, sums);
+  hn::StoreU(chains[1], d, sums + kLanes);
+  for (; k < end; ++k) {
+    for (int64_t c = 0; c < 2 * kLanes; ++c) sums[c] = std::fma(x[k], y[c * step + k], sums[c]);
+  }
+}
+
 inline void RowTimesColumns(const float* x, int64_t depth, const float* y, int64_t step,
                             int64_t columns, float* out) {
   const hn::ScalableTag<float> d;
   constexpr int64_t kLanes = kComputeLanes<float>;
-  constexpr int64_t kLine = kLineBytes / sizeof(float);
   for (int64_t next = 0; next < columns; next += 2 * kLanes) {
     const int64_t column = std::min(next, columns - 2 * kLanes);
     for (int64_t first = 0; first < depth; first += kProductBlock) {
-      const int64_t end = std::min(depth, first + kProductBlock);
-      std::array chains{hn::Zero(d), hn::Zero(d)};
-      const auto extend = [&](int v, int64_t at) HWY_ATTR {
-        chains[v] = ExtendByFour(x + at, y + (column + v * kLanes) * step + at, step, chains[v]);
-      };
-      int64_t k = first + (end - first) / kLine * kLine;
-      for (int i = 0; i < kLine && k > first; i += 4) extend(0, first + i);
-      for (int64_t at = first; at + kLine < k; at += 4) {
-        // The next columns are fetched one after another, as they lie.
-        const float* ahead = y + (column + 2 * kLanes) * step + 2 * kLanes * at;
-#pragma GCC unroll 8
-        for (int i = 0; i < 8 * kLanes; i += kLine) __builtin_prefetch(ahead + i, 0, 2);
-        extend(0, at + kLine);
-        extend(1, at);
-      }
-      for (int i = 0; i < kLine && k > first; i += 4) extend(1, k - kLine + i);
       std::array<float, 2 * kLanes> sums;
-      hn::StoreU(chains[0], d, sums.data());
-      hn::StoreU(chains[1], d, sums.data() + kLanes);
-      for (; k < end; ++k) {
-        for (int64_t c = 0; c < 2 * kLanes; ++c)
-          sums[c] = std::fma(x[k], y[(column + c) * step + k], sums[c]);
-      }
+      ChainsOfBlock(x, first, std::min(depth, first + kProductBlock), y + column * step, step,
+                    sums.data());
       for (int64_t c = 0; c < 2 * kLanes; c += kLanes) {
         const auto sum = hn::LoadU(d, sums.data() + c);
         hn::StoreU(first == 0 ? sum : hn::Add(hn::LoadU(d, out + column + c), sum), d,

@@ -23,10 +23,10 @@ int64_t RowsInBlock(const RowWalk& walk) {
 
 RowBlocks::RowBlocks(const StridedAxes<2>& rows, int64_t most_rows, int workers)
     : rows_(rows), line_(rows.innermost().size) {
-  int64_t blocks = Blocks(line_, most_rows);
-  if (rows.count == line_ && line_ >= int64_t{16} * workers) blocks = RoundUp(blocks, workers);
+  int64_t count = Blocks(line_, most_rows);
+  if (rows.count == line_ && line_ >= int64_t{16} * workers) count = RoundUp(count, workers);
   // Whole cache lines, where that many fit.
-  const int64_t even = Blocks(line_, blocks);
+  const int64_t even = Blocks(line_, count);
   most_rows_ = std::min({RoundUp(even, even > 16 ? 16 : 1), most_rows, line_});
   per_line_ = Blocks(line_, most_rows_);
 }
@@ -57,6 +57,7 @@ void RowCopier::operator()(const void* tensor, int64_t rows, int64_t first, int6
     if (side_ == kX) {
       copy_(own, steps, dense, {count, 1}, rows, run);
     } else if (steps.row == 1) {  // The copier is quick where it writes along rows.
+      // NOLINTNEXTLINE(readability-suspicious-call-argument): the block is seen transposed.
       copy_(dense, {1, count}, own, {steps.column, 1}, run, rows);
     } else {
       copy_(dense, {count, 1}, own, steps, rows, run);
@@ -93,7 +94,7 @@ absl::Status RowDriver::Run(absl::FunctionRef<void(const DenseRows&)> loop) cons
   const RowCopier write(walk_, RowCopier::kOut, out_.dtype(), writes_);
   const int64_t length = walk_.elements.count;
   const int64_t out_length = reduces_ ? 1 : length;
-  const auto [x_step, out_step] = walk_.rows.innermost().strides;
+  const auto steps = walk_.rows.innermost().strides;
   ctx_.ParallelFor(workers_, blocks_.count(), [&](int worker, int64_t begin, int64_t end) {
     std::byte* own = scratch + worker * (x_bytes_ + out_bytes_);
     for (int64_t index = begin; index < end; ++index) {
@@ -102,7 +103,7 @@ absl::Status RowDriver::Run(absl::FunctionRef<void(const DenseRows&)> loop) cons
           static_cast<const std::byte*>(x_.data()) + offsets[0] * SizeOf(x_.dtype());
       std::byte* out = static_cast<std::byte*>(const_cast<void*>(out_.data())) +
                        offsets[1] * SizeOf(out_.dtype());
-      DenseRows dense{x, out, rows, length, x_step, out_step};
+      DenseRows dense{x, out, rows, length, steps[0], steps[1]};
       if (x_bytes_ != 0) {
         read(x, rows, 0, length, own);
         std::tie(dense.x, dense.x_step) = std::pair(own, length);
