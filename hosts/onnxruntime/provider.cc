@@ -11,9 +11,7 @@ constexpr const char* kName = "TenonExecutionProvider";
 Options OptionsOf(Ort::ConstSessionOptions session) {
   const auto read = [&](const std::string& key, const std::string& otherwise) {
     const std::string full = "ep.tenonexecutionprovider." + key;
-    return session.HasConfigEntry(full.c_str())
-               ? std::string(session.GetConfigEntry(full.c_str()).c_str())
-               : otherwise;
+    return session.GetConfigEntryOrDefault(full.c_str(), otherwise);
   };
   const auto flag = [&](const std::string& key) {
     const std::string value = read(key, "0");
@@ -51,8 +49,9 @@ class Provider : public OrtEp {
                                ORT_NOT_IMPLEMENTED);
         }
         for (size_t i = 0; i < count; ++i)
-          made[i] =
-              new Subgraph(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i]), provider.options_);
+          made[i] = std::make_unique<Subgraph>(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i]),
+                                               provider.options_)
+                        .release();
       });
     };
     ReleaseNodeComputeInfos = [](OrtEp* /*self*/, OrtNodeComputeInfo** made,
@@ -123,9 +122,10 @@ OrtStatus* OfferHostProcessor(OrtEpFactory* factory, const OrtHardwareDevice* co
         return Ort::GetApi().HardwareDevice_Type(device) == OrtHardwareDeviceType_CPU;
       });
   *offered_count = found != devices + count && most > 0 ? 1 : 0;
-  return *offered_count == 0
-             ? nullptr
-             : Ort::GetEpApi().CreateEpDevice(factory, *found, nullptr, nullptr, offered);
+  if (*offered_count == 0) return nullptr;
+  return ForOrt([&] {
+    Ort::ThrowOnError(Ort::GetEpApi().CreateEpDevice(factory, *found, nullptr, nullptr, offered));
+  });
 }
 
 // Tensors are the host's on every tenon device, so it has no allocator, transfer or stream.
@@ -141,8 +141,10 @@ OrtEpFactory NewFactory() {
                         const OrtKeyValuePairs* const* /*metadata*/, size_t /*count*/,
                         const OrtSessionOptions* session, const OrtLogger* logger,
                         OrtEp** provider) noexcept {
-    return ForOrt(
-        [&] { *provider = new Provider(OptionsOf(Ort::ConstSessionOptions(session)), logger); });
+    return ForOrt([&] {
+      *provider = std::make_unique<Provider>(OptionsOf(Ort::ConstSessionOptions(session)), logger)
+                      .release();
+    });
   };
   factory.ReleaseEp = [](OrtEpFactory* /*self*/, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

@@ -113,7 +113,7 @@ absl::Status RowDriver::Run(absl::FunctionRef<void(const DenseRows&)> loop) cons
       loop(dense);
       if (out_bytes_ == 0) continue;
       if (reduces_) {
-        MakeBlockCopier(writes_, out_.dtype())(dense.out, {0, 1}, out, {0, out_step}, 1, rows);
+        MakeBlockCopier(writes_, out_.dtype())(dense.out, {0, 1}, out, {0, steps[1]}, 1, rows);
       } else {
         write(out, rows, 0, length, dense.out);
       }
