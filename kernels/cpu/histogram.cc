@@ -95,7 +95,7 @@ absl::Status CountSlices(const CpuContext& ctx, const Counted& counted, bool eve
     }
     const SliceReader reader(x, counted.weight,
                              counted.batch_dims - (schedule.channels > 1 ? 1 : 0),
-                             schedule.counting.block());
+                             /*keeps_dtype=*/schedule.counting.counts_patterns);
     const int64_t row_size = schedule.channels * schedule.bins;
     ctx.ParallelFor(schedule.slice_workers, schedule.slices,
                     [&](int worker, int64_t begin, int64_t end) {

@@ -15,6 +15,7 @@ def abs(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """|x|."""
 
@@ -26,6 +27,7 @@ def adaptive_avg_pool1d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean of each of output_size windows that cover x."""
 
@@ -37,6 +39,7 @@ def adaptive_avg_pool1d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -48,6 +51,7 @@ def adaptive_avg_pool2d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean of each of output_size windows that cover x."""
 
@@ -59,6 +63,7 @@ def adaptive_avg_pool2d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -70,6 +75,7 @@ def adaptive_avg_pool3d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean of each of output_size windows that cover x."""
 
@@ -81,6 +87,7 @@ def adaptive_avg_pool3d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -92,6 +99,7 @@ def adaptive_max_pool1d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest value of each of output_size windows that cover x."""
 
@@ -104,6 +112,7 @@ def adaptive_max_pool1d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -115,6 +124,7 @@ def adaptive_max_pool1d_with_indices(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -126,6 +136,7 @@ def adaptive_max_pool2d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest value of each of output_size windows that cover x."""
 
@@ -138,6 +149,7 @@ def adaptive_max_pool2d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -149,6 +161,7 @@ def adaptive_max_pool2d_with_indices(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -160,6 +173,7 @@ def adaptive_max_pool3d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest value of each of output_size windows that cover x."""
 
@@ -172,6 +186,7 @@ def adaptive_max_pool3d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -183,6 +198,7 @@ def adaptive_max_pool3d_with_indices(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -195,6 +211,7 @@ def add(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x + alpha * y. On two bools, or."""
 
@@ -207,6 +224,7 @@ def all(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Whether no element over axes is zero."""
 
@@ -219,6 +237,7 @@ def amax(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest element over axes, or over all if there are none. NaN wins."""
 
@@ -231,6 +250,7 @@ def amin(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The least element over axes, or over all if there are none. NaN wins."""
 
@@ -243,6 +263,7 @@ def any(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Whether any element over axes is not zero."""
 
@@ -256,6 +277,7 @@ def arange(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """start + i * step while that is before stop, on the device of out or of the queue."""
 
@@ -268,6 +290,7 @@ def argmax(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Where the first largest element along axis is. NaN wins."""
 
@@ -280,6 +303,7 @@ def argmin(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Where the first least element along axis is. NaN wins."""
 
@@ -291,6 +315,7 @@ def atan2(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The angle whose tangent is x / y, in the right quadrant."""
 
@@ -306,6 +331,7 @@ def attention(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """softmax(query @ key.T * scale + mask) @ value. A bool mask is true where a key is seen."""
 
@@ -324,6 +350,7 @@ def avg_pool1d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean of each window."""
 
@@ -343,6 +370,7 @@ def avg_pool1d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -361,6 +389,7 @@ def avg_pool2d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean of each window."""
 
@@ -380,6 +409,7 @@ def avg_pool2d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -398,6 +428,7 @@ def avg_pool3d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean of each window."""
 
@@ -417,6 +448,7 @@ def avg_pool3d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x, whose values are not read."""
 
@@ -432,6 +464,7 @@ def batch_norm(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """(x - mean) * (weight / sqrt(variance + epsilon)) + bias, for each channel."""
 
@@ -444,6 +477,7 @@ def bincount(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """How often each integer from 0 to x's largest occurs."""
 
@@ -455,6 +489,7 @@ def bitwise_and(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x & y."""
 
@@ -465,6 +500,7 @@ def bitwise_not(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """~x."""
 
@@ -476,6 +512,7 @@ def bitwise_or(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x | y."""
 
@@ -487,6 +524,7 @@ def bitwise_xor(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x ^ y."""
 
@@ -498,6 +536,7 @@ def cast(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x as another dtype. A float becomes an integer by truncating and saturating."""
 
@@ -508,6 +547,7 @@ def ceil(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x, rounded up."""
 
@@ -520,6 +560,7 @@ def clamp(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """minimum(maximum(x, min), max)."""
 
@@ -531,6 +572,7 @@ def concat(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The tensors, joined along axis, in their common type."""
 
@@ -548,6 +590,7 @@ def conv1d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The cross-correlation of x with weight, which is (out channels, C / groups, kernel...),
     plus bias."""
@@ -566,6 +609,7 @@ def conv2d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The cross-correlation of x with weight, which is (out channels, C / groups, kernel...),
     plus bias."""
@@ -584,6 +628,7 @@ def conv3d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The cross-correlation of x with weight, which is (out channels, C / groups, kernel...),
     plus bias."""
@@ -595,6 +640,7 @@ def copy(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x again. out may have any strides, and may be on another device."""
 
@@ -606,6 +652,7 @@ def copysign(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x with y's sign."""
 
@@ -616,6 +663,7 @@ def cos(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The cosine."""
 
@@ -627,6 +675,7 @@ def cumsum(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The running sums along axis. Integers and bools give int64."""
 
@@ -641,6 +690,7 @@ def dequantize(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """(x - zero_point) * scale. A list of either lies along axis."""
 
@@ -652,6 +702,7 @@ def divide(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x / y. Integers give float32."""
 
@@ -663,6 +714,7 @@ def equal(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x == y."""
 
@@ -673,6 +725,7 @@ def erf(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The error function."""
 
@@ -683,6 +736,7 @@ def exp(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """e to the power x."""
 
@@ -693,6 +747,7 @@ def expm1(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """exp(x) - 1, accurate near 0."""
 
@@ -703,6 +758,7 @@ def floor(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x, rounded down."""
 
@@ -714,6 +770,7 @@ def floor_divide(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x / y, rounded down."""
 
@@ -725,6 +782,7 @@ def fmax(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The larger of x and y. NaN is skipped."""
 
@@ -736,6 +794,7 @@ def fmin(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The smaller of x and y. NaN is skipped."""
 
@@ -747,6 +806,7 @@ def fmod(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """What trunc_divide leaves; it has x's sign."""
 
@@ -759,6 +819,7 @@ def full(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """A tensor with one value everywhere, on the device of out or of the queue."""
 
@@ -770,6 +831,7 @@ def gelu(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x times the normal distribution's function at x, or its approximation by tanh."""
 
@@ -781,6 +843,7 @@ def greater(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x > y."""
 
@@ -792,6 +855,7 @@ def greater_equal(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x >= y."""
 
@@ -808,6 +872,7 @@ def histogram(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Counts x in equal bins from min to max; equal bounds mean the data's range."""
 
@@ -822,6 +887,7 @@ def histogram_by_edges(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Counts x in the bins that edges bound: one list, or one for each slice. They must not
     decrease."""
@@ -837,6 +903,7 @@ def histogram_edges(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The bins + 1 edges that histogram uses for x, or for each slice."""
 
@@ -848,6 +915,7 @@ def hypot(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """sqrt(x * x + y * y), without overflow on the way."""
 
@@ -858,6 +926,7 @@ def isinf(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Whether x is infinite."""
 
@@ -868,6 +937,7 @@ def isnan(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """Whether x is NaN."""
 
@@ -882,6 +952,7 @@ def layer_norm(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """(x - mean) / sqrt(variance + epsilon) * weight + bias, over the dims from axis on."""
 
@@ -893,6 +964,7 @@ def leaky_relu(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x where it is positive, and negative_slope * x elsewhere."""
 
@@ -904,6 +976,7 @@ def left_shift(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x << y. A count out of range gives 0."""
 
@@ -915,6 +988,7 @@ def less(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x < y."""
 
@@ -926,6 +1000,7 @@ def less_equal(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x <= y."""
 
@@ -936,6 +1011,7 @@ def log(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The natural logarithm."""
 
@@ -946,6 +1022,7 @@ def log1p(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """log(1 + x), accurate near 0."""
 
@@ -957,6 +1034,7 @@ def log_softmax(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The logarithm of softmax(x)."""
 
@@ -968,6 +1046,7 @@ def logical_and(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x != 0 and y != 0."""
 
@@ -978,6 +1057,7 @@ def logical_not(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x == 0."""
 
@@ -989,6 +1069,7 @@ def logical_or(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x != 0 or y != 0."""
 
@@ -1000,6 +1081,7 @@ def logical_xor(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x != 0 xor y != 0."""
 
@@ -1011,6 +1093,7 @@ def matmul(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The matrix product, by NumPy's rules, in the common type."""
 
@@ -1027,6 +1110,7 @@ def max_pool1d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest value of each window. NaN wins, and padding never does."""
 
@@ -1045,6 +1129,7 @@ def max_pool1d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -1061,6 +1146,7 @@ def max_pool1d_with_indices(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -1077,6 +1163,7 @@ def max_pool2d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest value of each window. NaN wins, and padding never does."""
 
@@ -1095,6 +1182,7 @@ def max_pool2d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -1111,6 +1199,7 @@ def max_pool2d_with_indices(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -1127,6 +1216,7 @@ def max_pool3d(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The largest value of each window. NaN wins, and padding never does."""
 
@@ -1145,6 +1235,7 @@ def max_pool3d_backward(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The gradient of x. Without indices, they are found again from x."""
 
@@ -1161,6 +1252,7 @@ def max_pool3d_with_indices(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> tuple[_Tensor, _Tensor]:
     """Each window's largest value, and its offset within the channel's plane."""
 
@@ -1172,6 +1264,7 @@ def maximum(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The larger of x and y. NaN wins."""
 
@@ -1184,6 +1277,7 @@ def mean(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The mean over axes, or over all if there are none."""
 
@@ -1195,6 +1289,7 @@ def minimum(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The smaller of x and y. NaN wins."""
 
@@ -1206,6 +1301,7 @@ def multiply(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x * y. On two bools, and."""
 
@@ -1216,6 +1312,7 @@ def negative(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """-x."""
 
@@ -1227,6 +1324,7 @@ def not_equal(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x != y."""
 
@@ -1240,6 +1338,7 @@ def pad(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x with a border on its last dims. padding lists their beginnings and then their ends."""
 
@@ -1251,6 +1350,7 @@ def pow(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x to the power y."""
 
@@ -1265,6 +1365,7 @@ def quantize(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """round(x / scale) + zero_point, saturated. A list of either lies along axis."""
 
@@ -1275,6 +1376,7 @@ def reciprocal(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """1 / x."""
 
@@ -1285,6 +1387,7 @@ def relu(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """maximum(x, 0)."""
 
@@ -1296,6 +1399,7 @@ def remainder(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """What floor_divide leaves; it has y's sign."""
 
@@ -1307,6 +1411,7 @@ def right_shift(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x >> y. A count out of range gives 0, or -1 if x is negative."""
 
@@ -1320,6 +1425,7 @@ def rms_norm(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x / sqrt(mean(x * x) + epsilon) * weight, over the dims from axis on."""
 
@@ -1330,6 +1436,7 @@ def round(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The nearest whole number. Halves go to the even one."""
 
@@ -1340,6 +1447,7 @@ def rsqrt(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """1 / sqrt(x)."""
 
@@ -1350,6 +1458,7 @@ def sigmoid(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """1 / (1 + exp(-x))."""
 
@@ -1360,6 +1469,7 @@ def sign(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """-1, 0 or 1. NaN stays."""
 
@@ -1370,6 +1480,7 @@ def silu(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x * sigmoid(x)."""
 
@@ -1380,6 +1491,7 @@ def sin(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The sine."""
 
@@ -1391,6 +1503,7 @@ def softmax(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """exp(x), divided by its sum along axis."""
 
@@ -1401,6 +1514,7 @@ def sqrt(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The square root."""
 
@@ -1413,6 +1527,7 @@ def subtract(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x - alpha * y."""
 
@@ -1425,6 +1540,7 @@ def sum(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The sum over axes, or over all if there are none. Integers and bools give int64."""
 
@@ -1437,6 +1553,7 @@ def take(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The slices of x along axis that indices name. Their dims take that axis's place."""
 
@@ -1449,6 +1566,7 @@ def take_along_axis(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The elements of x that indices name along axis. The other axes broadcast."""
 
@@ -1459,6 +1577,7 @@ def tanh(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The hyperbolic tangent."""
 
@@ -1470,6 +1589,7 @@ def tril(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x with zeros above a diagonal of its last two dims."""
 
@@ -1481,6 +1601,7 @@ def triu(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x with zeros below a diagonal of its last two dims."""
 
@@ -1491,6 +1612,7 @@ def trunc(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x, rounded towards zero."""
 
@@ -1502,6 +1624,7 @@ def trunc_divide(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x / y, rounded towards zero."""
 
@@ -1515,6 +1638,7 @@ def var(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """The squared distances from the mean over axes, summed and divided by their count less
     correction."""
@@ -1528,5 +1652,6 @@ def where(
     backend: str | None = None,
     queue: _Queue | None = None,
     exact: bool | None = False,
+    keep_stride_order: bool = False,
 ) -> _Tensor:
     """x where condition holds, and y elsewhere."""

@@ -49,7 +49,7 @@ def assert_within(got, true, ulps, slack=0.0):
     dtype = getattr(torch, got.dtype)
     got, rounded = torch.from_dlpack(got).double(), true.to(dtype).double()
     info = torch.finfo(dtype)
-    unit = torch.ldexp(torch.tensor(info.eps / 2).double(), torch.frexp(true)[1])
+    unit = torch.ldexp(torch.full_like(true, info.eps / 2), torch.frexp(true)[1])
     error = (got - true).abs() - slack
     is_same = (got == rounded) | (got.isnan() & true.isnan())
     wrong = ~(is_same | (error <= ulps * unit.clamp(min=info.tiny * info.eps)))

@@ -172,9 +172,15 @@ class TiledCall {
                                   absl::Span<const LoopInput> inputs, DType result, Tensor* out,
                                   const RowRun& run, bool flat) {
   int64_t moved_bytes = out->numel() * SizeOf(out->dtype());
-  for (const LoopInput& input : inputs) {
-    if (input.tensor == nullptr) continue;
-    moved_bytes += std::min(input.tensor->numel() * SizeOf(input.tensor->dtype()), kStreamingBytes);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor* tensor = inputs[i].tensor;
+    // In x * x, the second read finds each line in the cache.
+    const auto is_same = [&](const LoopInput& other) {
+      return other.tensor != nullptr && other.tensor->data() == tensor->data() &&
+             other.tensor->strides() == tensor->strides();
+    };
+    if (tensor == nullptr || std::ranges::any_of(inputs.first(i), is_same)) continue;
+    moved_bytes += std::min(tensor->numel() * SizeOf(tensor->dtype()), kStreamingBytes);
   }
   if (flat && moved_bytes < 2 * kBytesPerWorker) return loop(run);
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 namespace tenon::internal {
 
@@ -47,8 +48,9 @@ class Counters {
     const uintptr_t upcoming = reinterpret_cast<uintptr_t>(values) + count * value_size;
     // Large tables crowd each other out of the cache, so they take turns only where values repeat.
     const int tables = slots_ <= kSmallTable || Repeats(slots, count) ? table_count_ : 1;
-    if (sizeof(Slot) == 1 && channels_ == 3)
-      return AddInTurns<6>(slots, count, tables, upcoming, value_size);
+    if constexpr (sizeof(Slot) == 1) {
+      if (channels_ == 3) return AddInTurns<6>(slots, count, tables, upcoming, value_size);
+    }
     AddInTurns<4>(slots, count, tables, upcoming, value_size);
   }
 
@@ -83,8 +85,19 @@ class Counters {
     for (; i + kGroup <= count; i += kGroup) {
       if constexpr (sizeof(Slot) > 2)
         __builtin_prefetch(std::bit_cast<const void*>(upcoming + i * value_size));
+      if constexpr (sizeof(Slot) == 2) {
+        // Four to a load, which leaves more loads in flight for a table that misses the cache.
+#pragma GCC unroll 2
+        for (int first = 0; first < kGroup; first += 4) {
+          uint64_t four;
+          std::memcpy(&four, slots + i + first, sizeof(four));
+#pragma GCC unroll 4
+          for (int k = 0; k < 4; ++k) ++turns[k][static_cast<uint16_t>(four >> (16 * k))];
+        }
+      } else {
 #pragma GCC unroll 8
-      for (int k = 0; k < kGroup; ++k) ++turns[k % kTurns][slots[i + k]];
+        for (int k = 0; k < kGroup; ++k) ++turns[k % kTurns][slots[i + k]];
+      }
     }
     for (; i < count; ++i) ++turns[i % kTurns][slots[i]];
   }

@@ -22,10 +22,6 @@ struct CountingPlan {
   }
 
   int64_t bytes() const { return workers * worker_bytes; }
-  // How many values to read at a time. Patterns are not widened, and go in whole pixels.
-  int64_t block() const {
-    return counts_patterns ? SliceReader::kBlockBytes / 2 / 24 * 24 : SliceReader::kBlock;
-  }
 
   int workers;
   int channels;  // Above 1, a slice's values are those of so many histograms in turn.

@@ -44,14 +44,27 @@ class TileSource {
   alignas(kAlignment) std::array<std::byte, SliceReader::kBlockBytes> block_;
 };
 
+Tiling<2> BlocksOf(const LoopNest<2>& nest, int element_size, bool keeps_dtype) {
+  // A dense row is read in place, so no buffer limits it.
+  constexpr int64_t kInPlace = 1 << 14;
+  constexpr int64_t kWholePixels = 24;
+  const auto whole_pixels = [](int64_t count) { return count / kWholePixels * kWholePixels; };
+  const int64_t row = nest[0].size;
+  const int64_t block =
+      keeps_dtype ? whole_pixels(SliceReader::kBlockBytes / element_size) : SliceReader::kBlock;
+  const int64_t run = keeps_dtype && nest[0].strides[0] == 1 ? whole_pixels(kInPlace) : block;
+  return {nest, std::max<int64_t>(block / row, 1), std::min(run, row)};
+}
+
 }  // namespace
 
-SliceReader::SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims, int64_t block)
+SliceReader::SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims,
+                         bool keeps_dtype)
     : x_(x),
       weight_(weight),
       batch_dims_(batch_dims),
       nest_(x.shape(), {&x, weight}, batch_dims),
-      tiling_(nest_, std::max<int64_t>(block / nest_[0].size, 1), std::min(block, nest_[0].size)) {}
+      tiling_(BlocksOf(nest_, SizeOf(x.dtype()), keeps_dtype)) {}
 
 void SliceReader::Read(Part part, DType dtype, bool with_weights, Visit visit) const {
   const auto steps = [this](int i) { return BlockSteps{nest_[1].strides[i], nest_[0].strides[i]}; };

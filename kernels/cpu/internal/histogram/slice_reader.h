@@ -24,8 +24,9 @@ class SliceReader {
   using Visit = absl::FunctionRef<void(const void* values, const double* weights, int64_t count)>;
 
   // There is one slice for each index into the first `batch_dims` dims. `x` is not empty, and
-  // `weight` broadcasts to it. A block, as it is read, must fit kBlockBytes.
-  SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims, int64_t block = kBlock);
+  // `weight` broadcasts to it. Where x will be read in its own dtype, blocks are longer, and hold
+  // whole pixels of up to four channels.
+  SliceReader(const Tensor& x, const Tensor* weight, int64_t batch_dims, bool keeps_dtype = false);
   SliceReader(const SliceReader&) = delete;
   SliceReader& operator=(const SliceReader&) = delete;
 
