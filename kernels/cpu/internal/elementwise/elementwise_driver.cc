@@ -12,8 +12,10 @@ namespace {
 constexpr int64_t kLargestBlockBytes = 8192;
 constexpr int64_t kManyRows = 64;
 constexpr int64_t kTransposedColumns = 64;
-// A tile with nothing staged is only a unit of work for threads.
-constexpr int64_t kUnstagedTile = 1 << 14;
+// A tile with nothing staged is only a unit of work for threads. Each one restarts the loop, which
+// costs as much as a thousand elements, so a large call has few.
+constexpr int64_t kSmallestUnstagedTile = 1 << 14;
+constexpr int64_t kUnstagedTilesPerWorker = 16;
 constexpr int64_t kBytesPerWorker = 128 << 10;
 
 // Brings tiles of one operand into a block of the loop's dtype.
@@ -56,8 +58,8 @@ class Stager {
 // Plane 0 is the output, and the inputs follow.
 class TiledCall {
  public:
-  TiledCall(RowLoop loop, bool streams, absl::Span<Plane> planes, PlaneNest& nest)
-      : loop_(loop), planes_(planes), nest_(nest) {
+  TiledCall(RowLoop loop, int workers, bool streams, absl::Span<Plane> planes, PlaneNest& nest)
+      : loop_(loop), workers_(workers), planes_(planes), nest_(nest) {
     bool transposed = false;
     for (size_t i = 1; i < planes_.size() && !transposed; ++i)
       transposed = nest_.TileForTransposed(i);
@@ -78,7 +80,7 @@ class TiledCall {
     if (staged > 0)
       block_bytes_ =
           std::min<int64_t>(kLargestBlockBytes, std::bit_floor<uint64_t>(kStagingBytes / staged));
-    const int64_t tile = staged > 0 ? block_bytes_ / widest : kUnstagedTile;
+    const int64_t tile = staged > 0 ? block_bytes_ / widest : UnstagedTile();
     const int64_t transposed_columns = std::max(
         kTransposedColumns, tile / nest_[1].size / kTransposedColumns * kTransposedColumns);
     columns_ = std::min(columns_, transposed && !one_run_ ? transposed_columns : tile);
@@ -93,9 +95,9 @@ class TiledCall {
         streams && !planes_[0].staged && (one_run_ ? rows_ : 1) * row_bytes >= kStreamedRunBytes;
   }
 
-  void Run(const CpuContext& ctx, int workers, bool is_cold) const {
+  void Run(const CpuContext& ctx, bool is_cold) const {
     const Tiling<kMaxPlanes> tiling(nest_, rows_, columns_);
-    ctx.ParallelFor(workers, tiling.count(), [&](int, int64_t begin, int64_t end) {
+    ctx.ParallelFor(workers_, tiling.count(), [&](int, int64_t begin, int64_t end) {
       alignas(kAlignment) std::array<std::byte, kStagingBytes> blocks;
       std::byte* unused = blocks.data() + (planes_[0].staged ? block_bytes_ : 0);
       absl::InlinedVector<Stager, kMaxArguments> stagers;
@@ -120,6 +122,11 @@ class TiledCall {
   }
 
  private:
+  int64_t UnstagedTile() const {
+    const int64_t tiles = workers_ == 1 ? 1 : workers_ * kUnstagedTilesPerWorker;
+    return RoundUp(Blocks(nest_.Count(0), tiles), kSmallestUnstagedTile);
+  }
+
   // Whether following the inputs, and transposing the output, saves a transposition.
   bool IsCheaperTransposed() const {
     int saved = -1;
@@ -157,6 +164,7 @@ class TiledCall {
   }
 
   RowLoop loop_;
+  int workers_;
   absl::Span<Plane> planes_;
   PlaneNest& nest_;
   int64_t block_bytes_ = 0;
@@ -202,8 +210,8 @@ class TiledCall {
   const int workers = ctx.WorkersFor(moved_bytes, kBytesPerWorker);
   if (RunGathered(ctx, workers, loop, planes, nest)) return;
   if (nest[0].size < loop.shortest_row && 2 * nest[0].size >= loop.shortest_row) loop = narrower();
-  TiledCall(loop, streams, absl::MakeSpan(planes), nest)
-      .Run(ctx, workers, moved_bytes > kStreamingBytes / 2);
+  TiledCall(loop, workers, streams, absl::MakeSpan(planes), nest)
+      .Run(ctx, moved_bytes > kStreamingBytes / 2);
 }
 
 // For a contiguous input that is one row of the contiguous `out`, or has one value for each row:
