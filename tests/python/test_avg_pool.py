@@ -103,3 +103,17 @@ def test_refusals():
         tenon.avg_pool1d(np.ones((1, 4)), kernel_size=2, padding=2)
     with pytest.raises(ValueError, match=r"^avg_pool1d_backward: grad is float64\[1, 4\], but"):
         tenon.avg_pool1d_backward(np.ones((1, 4)), np.ones((1, 4)), kernel_size=2)
+
+
+@pytest.mark.parametrize("taps", range(1, 35))
+def test_an_exact_average_of_any_few_taps_has_the_references_bits(taps, rng, instruction_set):
+    height = int(rng.choice([each for each in range(1, 6) if taps % each == 0]))
+    kernel = [height, taps // height]
+    x = random_terms(rng, (2, 11, 40, 70), "float32")
+    x[0, 0] = -0.0
+    for stride in (1, 2):
+        window = {"kernel_size": kernel, "stride": stride, "padding": [k // 2 for k in kernel]}
+        pool = partial(tenon.avg_pool2d, **window, **random_divisor(rng), exact=True)
+        expected = pool(x, backend="reference")
+        for arranged in (x, channels_last(x)):
+            assert_same(pool(arranged, backend="cpu"), expected, window)

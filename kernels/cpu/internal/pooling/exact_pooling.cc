@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "tenon/core/convert.h"
+#include "tenon/kernels/cpu/internal/pooling/short_sum_simd.h"
 #include "tenon/kernels/cpu/internal/reduce/reducer.h"
 #include "tenon/ops/internal/pooling_composites.h"
 
@@ -58,6 +59,32 @@ absl::Status ForEachSum(const Tensor& x, const PoolWindow& window, const Tensor&
     TENON_ASSIGN_OR_RETURN(const Tensor results, box.ResultsIn(values));
     return visit({Reducer::kSum, taps, box.tap_axes(), results, box.divisor()});
   });
+}
+
+// False if the windows are not short sums.
+bool AverageShortWindows(const CpuContext& ctx, const ReduceRequest& request) {
+  const RowWalk walk = RowWalk::Of(request.x, request.axes, request.out);
+  const int64_t taps = walk.elements.count;
+  if (request.x.dtype() != DType::kFloat32 || request.x.numel() == 0 || taps > kSumLanes)
+    return false;
+  ShortSums sums{
+      .taps = {},
+      .rows = walk.rows.rank > 1 ? walk.rows.axes[walk.rows.rank - 2] : StridedAxes<2>::Axis(),
+      .columns = walk.rows.innermost(),
+      .divisor = static_cast<float>(request.divisor)};
+  for (int64_t i = 0; i < taps; ++i) sums.taps[i] = walk.elements.At(i)[0];
+  const ShortSumLoop loop = FindShortSumLoop(taps);
+  auto* out = const_cast<float*>(request.out.data<float>());
+  const auto run = [&](int, int64_t begin, int64_t end) {
+    for (ShortSums part = sums; begin < end; begin += part.rows.size) {
+      part.rows.size = std::min(end - begin, sums.rows.size - begin % sums.rows.size);
+      const auto offsets = walk.rows.At(begin * sums.columns.size);
+      loop(part, request.x.data<float>() + offsets[0], out + offsets[1]);
+    }
+  };
+  ctx.ParallelFor(ctx.WorkersFor(walk.rows.count, kExactElementsPerWorker),
+                  walk.rows.count / sums.columns.size, run);
+  return true;
 }
 
 int PlaneWorkers(const CpuContext& ctx, const PoolWindow& window, const Tensor& x) {
@@ -137,6 +164,7 @@ absl::Status AverageInOrder(const CpuContext& ctx, const Tensor& x, const PoolWi
   const CallOptions options{.allocator = &ctx.device_context().allocator(),
                             .thread_pool = &ctx.device_context().thread_pool()};
   return ForEachSum(x, window, values, [&](const ReduceRequest& request) {
+    if (AverageShortWindows(ctx, request)) return absl::OkStatus();
     const DeviceContext own(Device(), options, {scratch, bytes - kAlignment});
     return ReduceOnHost(CpuContext(own), request);
   });
