@@ -1,6 +1,7 @@
 """The NEON kernels, cross-built and run under qemu. `./tenon arm` runs these alone."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ def command():
     settings = {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",
-        "CMAKE_CXX_COMPILER": "aarch64-linux-gnu-g++",
+        "CMAKE_CXX_COMPILER": shutil.which("aarch64-linux-gnu-g++"),
         "CMAKE_PREFIX_PATH": libraries,
         "CMAKE_EXE_LINKER_FLAGS": f"{libraries}/lib/libstdc++.so.6 -Wl,-rpath,{libraries}/lib",
         "CMAKE_FIND_USE_CMAKE_ENVIRONMENT_PATH": "OFF",

@@ -28,8 +28,9 @@ class Tiles {
   using V = hn::Vec<D>;
   using Step = TileStep<C>;
   static constexpr int64_t kLanes = hn::MaxLanes(D());
+  static constexpr int kRegisters = HWY_ARCH_ARM_A64 || HWY_MAX_BYTES == 64 ? 32 : 16;
   // A tile's sums take three quarters of the registers. Its rows' pointers stay in registers too.
-  static constexpr int kMostVectors = HWY_REGISTERS / 8;
+  static constexpr int kMostVectors = kRegisters / 8;
   static constexpr int kMostRows = HWY_NATIVE_FMA ? 6 : 1;
   static constexpr int64_t kPanelColumns = kMostVectors * kLanes;
 
