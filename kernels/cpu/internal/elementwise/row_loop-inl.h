@@ -19,6 +19,9 @@ namespace tenon::internal::HWY_NAMESPACE {
 inline constexpr int64_t kRowBatch = 8;
 // In a row of this many vectors, stores should not straddle cache lines.
 inline constexpr int64_t kAlignedVectors = 32;
+// Rows that start at different offsets are aligned one by one, which only longer ones repay. Unless
+// a vector is a whole line, few stores straddle one anyway.
+inline constexpr int64_t kRaggedAlignedVectors = kVectorBytes == kLineBytes ? kAlignedVectors : 256;
 
 template <int64_t kCount>
 struct alignas(kVectorBytes) VectorBuffer {
@@ -115,8 +118,11 @@ inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) 
   const int size_shift = std::countr_zero(loop.out_size);
   const int64_t row_bytes = run.count << size_shift;
   const int64_t out_row_step = run.out_row_step << size_shift;
-  const bool aligns = run.streams || row_bytes >= kAlignedVectors * kVectorBytes;
-  const int64_t batch = aligns && out_row_step % kVectorBytes != 0 ? 1 : kRowBatch;
+  const bool is_ragged = run.rows > 1 && out_row_step % kVectorBytes != 0;
+  const bool aligns =
+      run.streams ||
+      row_bytes >= (is_ragged ? kRaggedAlignedVectors : kAlignedVectors) * kVectorBytes;
+  const int64_t batch = aligns && is_ragged ? 1 : kRowBatch;
   std::array<VectorBuffer<kRowBatch>, 3> repeated;
   VectorBuffer<kRowBatch> heads;
   VectorBuffer<kRowBatch> tails;
