@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
 
 // Rows go to the loop this many at a time.
-inline constexpr int64_t kRowBatch = 8;
+inline constexpr int64_t kRowBatch = 768 / kVectorBytes;
 // In a row of this many vectors, stores should not straddle cache lines.
 inline constexpr int64_t kAlignedVectors = 32;
 // Rows that start at different offsets are aligned one by one, which only longer ones repay. Unless
@@ -62,8 +62,13 @@ HWY_INLINE Cursor CursorFor(const VectorLoop& loop, const RowRun& run, int i, in
   const bool holds_floats =
       input.form == RowInput::Form::kScalar && size == 2 && loop.compute_size == 4;
   Repeat(first, holds_floats ? 4 : size, repeated);
-  for (int64_t k = 1; row_step != 0 && k < rows; ++k)
-    Repeat(first + k * row_step, size, repeated + k * kVectorBytes);
+  if (row_step != 0 && size == 4) {
+    for (int64_t k = 1; k < rows; ++k)
+      RepeatAs<uint32_t>(first + k * row_step, repeated + k * kVectorBytes);
+  } else if (row_step != 0) {
+    for (int64_t k = 1; k < rows; ++k)
+      Repeat(first + k * row_step, size, repeated + k * kVectorBytes);
+  }
   return {repeated, 0, row_step != 0 ? kVectorBytes : 0, holds_floats};
 }
 

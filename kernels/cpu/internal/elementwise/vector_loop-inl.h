@@ -43,12 +43,14 @@ class Loop {
   static constexpr bool kUnrolls = kInfo.Is(FunctionInfo::kCommonest) && std::is_same_v<T, float> &&
                                    !kGivesBool && kInfo.arity < 3;
 
-  static void Run(const VectorRun& run) {
-    for (int64_t row = 0; row < run.rows; ++row) {
-      Cursor x = InRow(run.inputs[0], row);
-      Cursor y = InRow(run.inputs[std::min(1, kInfo.arity - 1)], row);
-      Cursor z = InRow(run.inputs[kInfo.arity - 1], row);
-      auto* out = reinterpret_cast<uint8_t*>(run.out + row * run.out_row_step);
+  static void Run(const VectorRun& given) {
+    VectorRun run =
+        given;  // A store to the output might change `given`, for all the compiler knows.
+    for (; run.rows > 0; NextRow(run)) {
+      Cursor x = run.inputs[0];
+      Cursor y = run.inputs[std::min(1, kInfo.arity - 1)];
+      Cursor z = run.inputs[kInfo.arity - 1];
+      auto* out = reinterpret_cast<uint8_t*>(run.out);
       const auto fill = [&](const auto& compute)
                             TENON_INTERNAL_INLINE_LAMBDA { Fill(run, out, x, y, z, compute); };
       if constexpr (GainsFromRepeats<Lane>(kFunction)) {
@@ -98,9 +100,11 @@ class Loop {
     }
   }
 
-  static HWY_INLINE Cursor InRow(Cursor cursor, int64_t row) {
-    cursor.at += row * cursor.row_step;
-    return cursor;
+  static HWY_INLINE void NextRow(VectorRun& run) {
+#pragma GCC unroll 3
+    for (int i = 0; i < int{kInfo.arity}; ++i) run.inputs[i].at += run.inputs[i].row_step;
+    run.out += run.out_row_step;
+    --run.rows;
   }
 
   static HWY_INLINE V Next(Cursor& cursor) {
