@@ -3,6 +3,7 @@
 #include "tenon/core/internal/guard.h"
 #include "tenon/core/internal/tracing.h"
 #include "tenon/graph/internal/prepare.h"
+#include "tenon/graph/internal/product.h"
 #include "tenon/graph/internal/run_arguments.h"
 #include "tenon/graph/internal/schedule.h"
 #include "tenon/graph/internal/whole_reduction.h"
@@ -103,9 +104,8 @@ absl::StatusOr<PreparedGraph> internal::PreparedGraphAccess::Prepare(
       recorded = std::move(tracer.recorded());
     }
     state->writes_input = recorded.WrittenInputs();
-    TENON_ASSIGN_OR_RETURN(
-        state->schedule,
-        Schedule::Of(std::move(recorded), {state->device, state->options, *state->store}));
+    const Target target{state->device, state->options, *state->store, PackingAllowance(recorded)};
+    TENON_ASSIGN_OR_RETURN(state->schedule, Schedule::Of(std::move(recorded), target));
     return PreparedGraph(state);
   });
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "tenon/core/internal/tensor_access.h"
 #include "tenon/kernels/cpu/internal/elementwise/program_loop.h"
@@ -83,13 +84,24 @@ absl::Status PackOnce(std::string_view kind, int64_t values, const Target& targe
   return absl::OkStatus();
 }
 
+// With so many rows, packing a matrix on each run takes a few percent of the product's time.
+constexpr int64_t kRowsThatRepayPacking = 128;
+
 template <typename C>
 absl::Status LowerMatmul(const EpiloguePlan<C>& epilogue, const Tensor& out, bool packs,
                          const Target& target, Step& step) {
   const DeviceContext ctx(Device(), target.options);
   const Tensor y = step.inputs[1].tensor();
-  const Gemm<C> gemm(CpuContext(ctx), MatmulWalk::Of(step.inputs[0].tensor(), y, out), out.dtype(),
-                     {packs, !epilogue.steps.empty(), epilogue.program.has_value()});
+  const auto planned = [&] {
+    return Gemm<C>(CpuContext(ctx), MatmulWalk::Of(step.inputs[0].tensor(), y, out), out.dtype(),
+                   {packs, !epilogue.steps.empty(), epilogue.program.has_value()});
+  };
+  Gemm<C> gemm = planned();
+  if (packs && gemm.rows() >= kRowsThatRepayPacking) {
+    target.optional_packing -= gemm.packed_values() * sizeof(C);
+    packs = target.optional_packing >= 0;
+    gemm = planned();
+  }
   if (packs) {
     TENON_RETURN_IF_ERROR(PackOnce<C>("matrix", gemm.packed_values(), target, step,
                                       [&](C* packed) { gemm.Pack(y.data(), packed); }));
@@ -165,6 +177,19 @@ std::optional<Product> Product::At(const Dataflow& flow, int node) {
     return std::nullopt;
   }
   return Product(flow, node, product.input(1).rank() > 1 ? out.shape().back() : 1);
+}
+
+int64_t PackingAllowance(const Recorded& recorded) {
+  std::set<const void*> counted;
+  int64_t constant_bytes = 0;
+  for (const Node& node : recorded.nodes) {
+    for (const OwnedOperand& input : node.inputs) {
+      const Tensor& tensor = input.tensor();
+      if (tensor.defined() && IsConstant(tensor) && counted.insert(tensor.data()).second)
+        constant_bytes += std::min<int64_t>(tensor.numel(), INT32_MAX) * SizeOf(tensor.dtype());
+    }
+  }
+  return (int64_t{24} << 20) + constant_bytes / 4;
 }
 
 bool Product::has_constant_weights() const {

@@ -58,4 +58,8 @@ class Product {
   std::optional<Chain> chain_;
 };
 
+// For Target::optional_packing. A host keeps its own weights, so packing all of a large model would
+// double its memory.
+int64_t PackingAllowance(const Recorded& recorded);
+
 }  // namespace tenon::internal

@@ -13,6 +13,8 @@ struct Target {
   Device device;
   const CallOptions& options;
   GraphStore& store;
+  // The bytes left for packed copies of weights that run nearly as fast without one.
+  mutable int64_t optional_packing = INT64_MAX;
 };
 
 // A step's tensors for one run, in the order in which it lists them.

@@ -286,3 +286,20 @@ def test_float32_chains_that_stay_in_registers(shape, instruction_set, rng):
     shapes = [shape, shape, (shape[0], 1)]
     inputs = [tenon.from_dlpack(random_tensor(rng, each, "float32")) for each in shapes]
     assert bits_of(tenon.compile(chain)(*inputs)) == bits_of(chain(*inputs))
+
+
+@pytest.mark.parametrize(("rows", "packed"), [(127, 12), (128, 9)])
+def test_a_large_model_packs_only_some_of_the_weights_that_meet_many_rows(rows, packed):
+    rng = np.random.default_rng(0)
+    weights = [rng.standard_normal((1024, 1024), "float32") / 32 for _ in range(12)]
+    weights[-1] = weights[-1].T
+
+    def layers(x):
+        for weight in weights:
+            x = tenon.relu(tenon.matmul(x, weight, exact=True))
+        return x
+
+    x = rng.standard_normal((rows, 1024), "float32")
+    compiled = tenon.compile(layers, exact=True)
+    assert compiled.explain(x).count("prepacked_panels") == packed
+    assert bits_of(compiled(x)) == bits_of(layers(x))

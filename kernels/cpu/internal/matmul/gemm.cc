@@ -184,6 +184,21 @@ auto Gemm<C>::PanelsAt(const Task& task, const C* packed, int64_t k) const -> Pa
 }
 
 template <typename C>
+UpcomingRuns Gemm<C>::BlockOfYAfter(const Task& task, int64_t k) const {
+  const bool stays_in_task = k + kProductBlock < walk_.k;
+  const int64_t row = stays_in_task ? k + kProductBlock : 0;
+  const int64_t column = stays_in_task ? 0 : task.columns;
+  const int64_t rows = std::min(kProductBlock, walk_.k - row);
+  const int64_t columns = std::min(task.columns, walk_.n - task.column - column);
+  if (columns <= 0) return {};
+  const auto* first = static_cast<const std::byte*>(task.y.From(row, column).data);
+  const int64_t size = SizeOf(dtype_);
+  if (walk_.y.column == 1) return {first, rows, columns * size, walk_.y.row * size};
+  if (walk_.y.row == 1) return {first, columns, rows * size, walk_.y.column * size};
+  return {};
+}
+
+template <typename C>
 MatrixView Gemm<C>::DenseRowsOf(const MatrixView& x, int64_t rows, int64_t depth,
                                 C* scratch) const {
   if (!stages_x_) return x;
@@ -204,11 +219,13 @@ void Gemm<C>::RunBlocks(const Task& task, const C* packed, const Epilogue<C>& ep
       PackPanels(kernels_, task.y.From(k, 0), 0, depth, depth, task.columns, scratch);
     const auto [panels, next_panel] =
         form_.is_packed ? PanelsAt(task, packed, k) : PanelPair{scratch, nullptr};
+    UpcomingRuns upcoming = form_.is_packed ? UpcomingRuns() : BlockOfYAfter(task, k);
     for (int64_t row = 0; row < task.rows; row += block_rows_) {
       const int64_t rows = std::min(block_rows_, task.rows - row);
       ProductBlock<C> block{nullptr,           rows, {},   depth, panels, task.columns,
                             sums + row * step, step, k > 0};
       block.next_panel = next_panel;
+      block.upcoming = &upcoming;
       if (is_last)
         std::tie(block.steps, block.row, block.column) =
             std::tuple(epilogue.steps, task.row + row, task.column);

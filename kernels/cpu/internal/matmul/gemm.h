@@ -39,6 +39,7 @@ class Gemm {
   std::string_view variant() const;
   int64_t scratch_values() const { return workers_ * worker_values_; }
 
+  int64_t rows() const { return walk_.m; }
   int64_t packed_values() const { return Panels<C>::SizeFor(kernels_, walk_.k, walk_.n); }
   void Pack(const void* y, C* packed) const;
 
@@ -61,6 +62,7 @@ class Gemm {
   // The packed panels from depth k on, and those that will be read after them, if any.
   using PanelPair = std::pair<const C*, const C*>;
   PanelPair PanelsAt(const Task& task, const C* packed, int64_t k) const;
+  UpcomingRuns BlockOfYAfter(const Task& task, int64_t k) const;
   MatrixView DenseRowsOf(const MatrixView& x, int64_t rows, int64_t depth, C* scratch) const;
   void RunBlocks(const Task& task, const C* packed, const Epilogue<C>& epilogue, C* scratch) const;
   void RunOneRow(const Task& task, C* scratch) const;

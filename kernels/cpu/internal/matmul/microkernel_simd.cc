@@ -245,6 +245,12 @@ class Tiles {
     const int64_t quads =
         Blocks(block.row_count, kMostRows) * std::max<int64_t>(block.depth / 4, 1);
     const int64_t ahead_step = std::min(Blocks(panel_size * sizeof(C), quads), kLineBytes);
+    // A run may end in one more line than it fills.
+    const int64_t run_step = block.upcoming == nullptr
+                                 ? 0
+                                 : std::min(Blocks(block.upcoming->bytes + kLineBytes,
+                                                   std::max<int64_t>(block.depth / 4, 1)),
+                                            kLineBytes);
     for (int64_t column = 0; column < block.columns; column += kPanelColumns) {
       const C* panel = block.panels + column * block.depth;
       const C* next =
@@ -254,6 +260,11 @@ class Tiles {
                   next != nullptr ? ahead_step : 0};
       for (int64_t row = 0, rows = 0; row < block.row_count; row += rows) {
         rows = NextHeight(block.row_count - row);
+        if (UpcomingRuns* runs = block.upcoming; runs != nullptr && runs->count > 0) {
+          --runs->count;
+          strip.ahead = std::exchange(runs->first, runs->first + runs->step);
+          strip.ahead_step = run_step;
+        }
         TileFor<false>(rows, strip.columns)(strip, row);
       }
     }

@@ -28,6 +28,14 @@ struct TileStep {
 
 inline constexpr size_t kMostTileSteps = 8;
 
+// Evenly spaced runs of memory that will be packed next. Each tile fetches one, and takes it off.
+struct UpcomingRuns {
+  const std::byte* first = nullptr;
+  int64_t count = 0;
+  int64_t bytes = 0;
+  int64_t step = 0;
+};
+
 // At most kProductBlock terms of the sums in a rectangle of the output.
 template <typename C>
 struct ProductBlock {
@@ -45,7 +53,8 @@ struct ProductBlock {
   // The rectangle's corner, for the steps.
   int64_t row = 0;
   int64_t column = 0;
-  const C* next_panel = nullptr;  // To fetch ahead, if it may not be in the cache.
+  const C* next_panel = nullptr;     // To fetch ahead, if it may not be in the cache.
+  UpcomingRuns* upcoming = nullptr;  // To fetch instead, where the panels were just packed.
 };
 
 template <typename C>
