@@ -15,8 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tenon::internal::HWY_NAMESPACE {
 
-// Rows go to the loop this many at a time.
-inline constexpr int64_t kRowBatch = 768 / kVectorBytes;
+// Rows go to the loop in batches, whose repeated values and ragged ends share this many vectors.
+inline constexpr int kBatchVectors = 40;
 // In a row of this many vectors, stores should not straddle cache lines.
 inline constexpr int64_t kAlignedVectors = 32;
 // Rows that start at different offsets are aligned one by one, which only longer ones repay. Unless
@@ -50,6 +50,10 @@ HWY_INLINE void Repeat(const std::byte* element, int size, std::byte* vector) {
   RepeatAs<uint8_t>(element, vector);
 }
 
+HWY_INLINE bool RepeatsAlongRows(const RowRun& run, int i) {
+  return run.inputs[i].form != RowInput::Form::kDense || run.count == 1;
+}
+
 // Input i from `row` on. What repeats along the rows is spread over vectors in `repeated`.
 HWY_INLINE Cursor CursorFor(const VectorLoop& loop, const RowRun& run, int i, int64_t row,
                             int64_t rows, std::byte* repeated) {
@@ -57,8 +61,7 @@ HWY_INLINE Cursor CursorFor(const VectorLoop& loop, const RowRun& run, int i, in
   const int size = loop.input_sizes[i];
   const int64_t row_step = input.row_step * size;
   const std::byte* first = static_cast<const std::byte*>(input.data) + row * row_step;
-  if (input.form == RowInput::Form::kDense && run.count > 1)
-    return {first, int64_t{loop.lanes} * size, row_step, false};
+  if (!RepeatsAlongRows(run, i)) return {first, int64_t{loop.lanes} * size, row_step, false};
   const bool holds_floats =
       input.form == RowInput::Form::kScalar && size == 2 && loop.compute_size == 4;
   Repeat(first, holds_floats ? 4 : size, repeated);
@@ -117,6 +120,14 @@ inline HWY_NOINLINE void RunShortRows(const VectorLoop& loop, const RowRun& run)
   }
 }
 
+// Each input has one vector of the batch's, and more if it repeats another value in each row.
+HWY_INLINE int RowsPerBatch(const VectorLoop& loop, const RowRun& run, bool has_ends) {
+  int per_row = has_ends ? 2 : 0;
+  for (int i = 0; i < int{loop.arity}; ++i)
+    per_row += RepeatsAlongRows(run, i) && run.inputs[i].row_step != 0 ? 1 : 0;
+  return (kBatchVectors - loop.arity) / std::max(per_row, 1);
+}
+
 // A ragged end overlaps the rest of its row. It is computed first and stored last, as `out` may be
 // an input.
 inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) {
@@ -127,30 +138,34 @@ inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) 
   const bool aligns =
       run.streams ||
       row_bytes >= (is_ragged ? kRaggedAlignedVectors : kAlignedVectors) * kVectorBytes;
-  const int64_t batch = aligns && is_ragged ? 1 : kRowBatch;
-  std::array<VectorBuffer<kRowBatch>, 3> repeated;
-  VectorBuffer<kRowBatch> heads;
-  VectorBuffer<kRowBatch> tails;
+  const bool has_ends = aligns || row_bytes % kVectorBytes != 0;
+  const int64_t batch =
+      run.rows == 1 || (aligns && is_ragged) ? 1 : RowsPerBatch(loop, run, has_ends);
+  VectorBuffer<kBatchVectors> spare;
+  std::byte* heads = spare[kBatchVectors - batch];
+  std::byte* tails = has_ends ? spare[kBatchVectors - 2 * batch] : nullptr;
   for (int64_t row = 0; row < run.rows; row += batch) {
     const int64_t rows = std::min(batch, run.rows - row);
     std::byte* out = static_cast<std::byte*>(run.out) + row * out_row_step;
     const int64_t head = aligns ? -reinterpret_cast<uintptr_t>(out) % kVectorBytes : 0;
     const bool has_tail = (row_bytes - head) % kVectorBytes != 0;
     VectorRun vectors;
-    for (int i = 0; i < int{loop.arity}; ++i)
-      vectors.inputs[i] = CursorFor(loop, run, i, row, rows, repeated[i][0]);
+    for (int i = 0, used = 0; i < int{loop.arity}; ++i) {
+      const Cursor& cursor = vectors.inputs[i] = CursorFor(loop, run, i, row, rows, spare[used]);
+      used += cursor.step == 0 && cursor.row_step != 0 ? rows : 1;
+    }
     vectors.rows = rows;
     vectors.vectors = 1;
     vectors.out_row_step = kVectorBytes;
     vectors.streams = false;
     if (has_tail) {
       Skip(loop, run.count - loop.step, vectors);
-      vectors.out = tails[0];
+      vectors.out = tails;
       loop.run(vectors);
       Skip(loop, loop.step - run.count, vectors);
     }
     if (head != 0) {
-      vectors.out = heads[0];
+      vectors.out = heads;
       loop.run(vectors);
       Skip(loop, head >> size_shift, vectors);
     }
@@ -160,9 +175,10 @@ inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) 
     vectors.streams = run.streams;
     if (vectors.vectors > 0) loop.run(vectors);
     // An ordinary store to a line that was just streamed has to fetch it back, so none is wasted.
-    for (int64_t k = 0; head != 0 && k < rows; ++k) CopyVector(heads[k], out + k * out_row_step);
+    for (int64_t k = 0; head != 0 && k < rows; ++k)
+      CopyVector(heads + k * kVectorBytes, out + k * out_row_step);
     for (int64_t k = 0; has_tail && k < rows; ++k)
-      CopyVector(tails[k], out + k * out_row_step + row_bytes - kVectorBytes);
+      CopyVector(tails + k * kVectorBytes, out + k * out_row_step + row_bytes - kVectorBytes);
   }
 }
 
