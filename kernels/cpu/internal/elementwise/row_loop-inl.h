@@ -128,6 +128,16 @@ HWY_INLINE int RowsPerBatch(const VectorLoop& loop, const RowRun& run, bool has_
   return (kBatchVectors - loop.arity) / std::max(per_row, 1);
 }
 
+// The inputs of the batch that starts at `row`. They take their vectors from the front of `spare`.
+HWY_INLINE void SetCursors(const VectorLoop& loop, const RowRun& run, int64_t row,
+                           VectorBuffer<kBatchVectors>& spare, VectorRun& vectors) {
+  const int64_t rows = vectors.rows;
+  for (int i = 0, used = 0; i < int{loop.arity}; ++i) {
+    const Cursor& cursor = vectors.inputs[i] = CursorFor(loop, run, i, row, rows, spare[used]);
+    used += cursor.step == 0 && cursor.row_step != 0 ? rows : 1;
+  }
+}
+
 // A ragged end overlaps the rest of its row. It is computed first and stored last, as `out` may be
 // an input.
 inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) {
@@ -150,11 +160,8 @@ inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) 
     const int64_t head = aligns ? -reinterpret_cast<uintptr_t>(out) % kVectorBytes : 0;
     const bool has_tail = (row_bytes - head) % kVectorBytes != 0;
     VectorRun vectors;
-    for (int i = 0, used = 0; i < int{loop.arity}; ++i) {
-      const Cursor& cursor = vectors.inputs[i] = CursorFor(loop, run, i, row, rows, spare[used]);
-      used += cursor.step == 0 && cursor.row_step != 0 ? rows : 1;
-    }
     vectors.rows = rows;
+    SetCursors(loop, run, row, spare, vectors);
     vectors.vectors = 1;
     vectors.out_row_step = kVectorBytes;
     vectors.streams = false;
