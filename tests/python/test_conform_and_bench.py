@@ -1,5 +1,6 @@
 """The two commands that exercise a backend."""
 
+import os
 import re
 
 import pytest
@@ -10,8 +11,8 @@ from support import ROOT, command_line
 HOST_BACKENDS = [b for b in ("cpu", "onednn", "reference") if b in tenon.get_backend_preference()]
 
 
-def output_of(*words):
-    done = command_line(*words)
+def output_of(*words, **options):
+    done = command_line(*words, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -19,7 +20,9 @@ def output_of(*words):
 @pytest.mark.parametrize("backend", HOST_BACKENDS)
 def test_the_support_table_is_what_the_kit_gives(backend):
     best = f"--instruction_set={tenon.instruction_sets()[0]}"
-    table = output_of("conform", f"--backend={backend}", "--quick", "--table", best).stdout
+    # oneDNN declines fewer small pools with AVX-512, and the manual's table is AVX2's.
+    env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    table = output_of("conform", f"--backend={backend}", "--quick", "--table", best, env=env).stdout
     assert f"### {backend}\n\n{table}" in (ROOT / "docs/backends.md").read_text(), table
 
 

@@ -215,6 +215,15 @@ def test_trace_records_calls_inside_its_block():
     assert all(call.seconds > 0 for call in calls)
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    """A shell's background job starts with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_during_a_traced_call_reaches_the_caller():
     """The signal arrives inside the call, and no Python code runs between it and the hook."""
     interrupts = map(bool, map(_thread.interrupt_main, [signal.SIGINT]))
