@@ -54,6 +54,9 @@ void RowTimesRows(const C* x, int64_t depth, const C* y, int64_t row_step, int64
   }
 }
 
+// More columns than this, 4 KB apart, would not fit the ways of the first-level cache.
+using ColumnTag = hn::CappedTag<float, 8>;
+
 // Four floats from every fourth column, one column to each 16 bytes of the vector.
 template <class D>
 HWY_INLINE hn::Vec<D> LoadQuads(D d, const float* y, int64_t step) {
@@ -93,8 +96,8 @@ HWY_INLINE V ExtendByFour(const float* x, const float* y, int64_t step, V chain)
 // other.
 HWY_INLINE void ChainsOfBlock(const float* x, int64_t first, int64_t end, const float* y,
                               int64_t step, float* sums) {
-  const hn::ScalableTag<float> d;
-  constexpr int64_t kLanes = kComputeLanes<float>;
+  const ColumnTag d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
   constexpr int64_t kLine = kLineBytes / sizeof(float);
   std::array chains{hn::Zero(d), hn::Zero(d)};
   const auto extend = [&](int v, int64_t at) HWY_ATTR {
@@ -120,8 +123,8 @@ HWY_INLINE void ChainsOfBlock(const float* x, int64_t first, int64_t end, const 
 
 inline void RowTimesColumns(const float* x, int64_t depth, const float* y, int64_t step,
                             int64_t columns, float* out) {
-  const hn::ScalableTag<float> d;
-  constexpr int64_t kLanes = kComputeLanes<float>;
+  const ColumnTag d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
   for (int64_t next = 0; next < columns; next += 2 * kLanes) {
     const int64_t column = std::min(next, columns - 2 * kLanes);
     for (int64_t first = 0; first < depth; first += kProductBlock) {
