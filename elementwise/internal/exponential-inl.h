@@ -65,11 +65,11 @@ struct Exponential {
   V scale;
 };
 
-// e^x, in parts.
-template <typename V>
+// e^x, in parts. `scale` is 2^kOffset times too large.
+template <int kOffset = 0, typename V>
 TENON_INTERNAL_FORMULA Exponential<V> ExpInParts(V x) {
-  const V biased = Fma(x, kLog2E<V>, kExponentRounder<V>);
-  const V n = biased - kExponentRounder<V>;
+  const V biased = Fma(x, kLog2E<V>, kExponentRounder<V> + kOffset);
+  const V n = biased - (kExponentRounder<V> + kOffset);
   const V r = Fma(x, kLog2ELow<V>, Fma(x, kLog2E<V>, Minus(n)));
   return {Exp2NearZero(r), n, PowerOfTwo(biased)};
 }
@@ -93,6 +93,13 @@ TENON_INTERNAL_FORMULA V Combine(Exponential<V> parts) {
 template <typename V>
 TENON_INTERNAL_FORMULA V Exp(V x) {
   return Combine(ExpInParts(x));
+}
+
+// The bits of Exp with no branch, for a device on which denormals cost nothing.
+template <typename V>
+TENON_INTERNAL_FORMULA V ExpOfNonPositive(V x) {
+  Exponential<V> parts = ExpInParts<64>(Larger(kIsFloat32<V> ? -104 : -746, x));
+  return parts.significand * parts.scale * 0x1p-64;
 }
 
 // (e^x - 1) * 2^kExponent, where e^x * 2^kExponent is normal. Without kExtendsLn2 it is two steps
@@ -153,7 +160,7 @@ template <typename V>
 TENON_INTERNAL_FORMULA Factored<V> FactorAny(V x, V least) {
   if (!MayBeAny(IsNotPositiveNormal(x))) return Factor(x, least);
   const auto is_denormal = x < kSmallestNormal<V>;
-  const Factored<V> parts = Factor(Where(is_denormal, x * 0x1p60, x), least);
+  Factored<V> parts = Factor(Where(is_denormal, x * 0x1p60, x), least);
   const V exponent = Where(is_denormal, parts.exponent - 60, parts.exponent);
   const V special = Where(x == 0, -kInfinity<V>, Where(x < 0, kNaN<V>, x));
   return {parts.significand, Where(x > 0 && x < kInfinity<V>, exponent, special)};
@@ -167,13 +174,13 @@ TENON_INTERNAL_FORMULA V LogOfParts(V f, V exponent) {
 
 template <typename V>
 TENON_INTERNAL_FORMULA V Log(V x) {
-  const Factored<V> parts = FactorAny(x, V(0.75));
+  Factored<V> parts = FactorAny(x, V(0.75));
   return LogOfParts(parts.significand - 1, parts.exponent);
 }
 
 template <typename V>
 TENON_INTERNAL_FORMULA V Log1p(V x) {
-  const Factored<V> parts = FactorAny(x + 1, V(0.75));
+  Factored<V> parts = FactorAny(x + 1, V(0.75));
   // The sum was rounded, so f is taken from x itself wherever the 1 matters.
   const V scale = PowerOfTwo(kExponentRounder<V> - parts.exponent);
   const V f = Where(Abs(parts.exponent) < 64, Fma(x, scale, scale - 1), parts.significand - 1);

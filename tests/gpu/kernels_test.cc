@@ -95,9 +95,19 @@ TEST(Rows, OfEveryLengthThatRegistersHold) {
       ExpectAsReference("softmax", {x}, {});
       ExpectAsReference("layer_norm", {x, row, row}, {});
       ExpectAsReference("rms_norm", {x}, {});
+      ExpectAsReference("rms_norm", {x, row}, {});
       ExpectAsReference("mean", {x}, {{"axes", 1}});
     }
   }
+}
+
+TEST(Rows, SoftmaxUnderflowsGradually) {
+  std::vector<double> falling(2000);
+  for (size_t i = 0; i < falling.size(); ++i) falling[i] = -0.38 * static_cast<double>(i);
+  const Tensor x = Must(Tensor::FromValues<double>({2000}, falling));
+  ExpectAsReference("softmax", {x}, {});
+  const std::vector<float> start(falling.begin(), falling.begin() + 300);
+  ExpectAsReference("softmax", {Must(Tensor::FromValues<float>({300}, start))}, {});
 }
 
 TEST(Histogram, BinsTheNeighboursOfEveryEdge) {

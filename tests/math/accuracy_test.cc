@@ -274,6 +274,19 @@ TYPED_TEST(Accuracy, RepresentablePowersAreExact) {
   }
 }
 
+TYPED_TEST(Accuracy, ExpOfNonPositiveHasTheBitsOfExp) {
+  using T = TypeParam;
+  using V = Number<T>;
+  std::vector<T> values = SpecialValues<T>();
+  for (uint64_t i = 0; i < kSamples<T>; ++i)
+    values.insert(values.end(), {AnyValue<T>(FirstBits(i)), ModerateValue<T>(SecondBits(i))});
+  for (const T value : values) {
+    const T x = -std::abs(value);
+    const T power = formulas::ExpOfNonPositive<V>(x).raw;
+    ASSERT_TRUE(std::isnan(x) ? std::isnan(power) : power == formulas::Exp<V>(x).raw) << x;
+  }
+}
+
 TYPED_TEST(Accuracy, ValuesThatCPrescribesAreExact) {
   using T = TypeParam;
   using V = Number<T>;

@@ -13,7 +13,8 @@ struct SoftmaxRow {
     using C = typename Row::Value;
     const C largest = row.Max([&](auto i) { return row[i]; });
     const auto powers = row.Keep([&](auto i) -> C {
-      return kTakesLog && row[i] - largest == 0 ? 0 : math::Exp(row[i] - largest);
+      const formulas::Value<C, ScalarDomain> shifted(FromRaw(), row[i] - largest);
+      return kTakesLog && shifted.raw == 0 ? 0 : formulas::ExpOfNonPositive(shifted).raw;
     });
     const C sum = row.Sum(powers);
     if constexpr (kTakesLog) {
@@ -40,16 +41,21 @@ struct NormRow {
     const C variance =
         row.Sum([&](auto i) { return math::Multiply(centered(i), centered(i)); }) / count;
     const C scale = 1 / math::Sqrt(variance + static_cast<C>(recipe.epsilon));
-    // Times 1 and plus -0 change no bit.
-    row.Fill([&](auto i) {
-      const C y = math::Multiply(math::Multiply(centered(i), scale), At<C>(recipe.weight, i, 1));
-      return y + At<C>(recipe.bias, i, -0.0F);
-    });
-  }
-
-  template <typename C>
-  __device__ __forceinline__ static C At(const Walk& parameter, Place place, C absent) {
-    return place.In(reinterpret_cast<const Dense*>(parameter.first()), absent);
+    const auto normalized = [&](auto i) { return math::Multiply(centered(i), scale); };
+    if constexpr (std::is_void_v<Dense>) {
+      // Times 1 and plus -0 change no bit.
+      row.Fill([&](int64_t i) {
+        const C y = math::Multiply(normalized(i), At<C>(recipe.weight, i, 1));
+        return y + At<C>(recipe.bias, i, -0.0F);
+      });
+    } else {
+      auto y = row.Keep(normalized);
+      if (const auto* weight = reinterpret_cast<const Dense*>(recipe.weight.first()))
+        y = row.Keep([&](Place i) { return math::Multiply(y(i), i.In(weight, 0)); });
+      if (const auto* bias = reinterpret_cast<const Dense*>(recipe.bias.first()))
+        y = row.Keep([&](Place i) { return y(i) + i.In(bias, 0); });
+      row.Fill(y);
+    }
   }
 
   template <typename C>

@@ -8,13 +8,13 @@ namespace tenon::internal::gpu {
 
 // A position in a short row. Its turn is a constant once loops are unrolled.
 struct Place {
-  // From anything laid out as the row is, or null.
+  // From anything laid out as the row is.
   template <typename T>
   __device__ __forceinline__ float In(const T* row, float otherwise) const {
     const uintptr_t own = std::bit_cast<uintptr_t>(row) + threadIdx.x % kWarpSize * sizeof(T);
     const auto* bits = Pinned(std::bit_cast<const BitsOf<T>*>(own));
     uint32_t word = std::bit_cast<BitsOf<T>>(ConvertValue<T>(otherwise));
-    if (exists & (row != nullptr)) word = bits[turn * kWarpSize];
+    if (exists) word = bits[turn * kWarpSize];
     return ConvertValue<float>(Words{{word}}.Get<T>(0));
   }
 
