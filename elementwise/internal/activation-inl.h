@@ -69,7 +69,7 @@ template <typename V>
 TENON_INTERNAL_FORMULA V Gelu(V x) {
   // At this limit the fitted Phi has the exponent for which its scale is 0.
   const V m = Larger(kIsFloat32<V> ? -9.95375 : -10.673879, NegativeAbs(x));
-  const Exponential<V> phi = Exp2InParts<-1>(m, LogPhiSlope(m));
+  Exponential<V> phi = Exp2InParts<-1>(m, LogPhiSlope(m));
   return Fma(m, phi.significand * phi.scale, Larger(-0.0, x));
 }
 

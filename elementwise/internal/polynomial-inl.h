@@ -69,7 +69,8 @@ TENON_INTERNAL_FORMULA V Polynomial(V x, double c0, Higher... higher) {
   }
 }
 
-// The unevaluated sum of a number and a far smaller one.
+// The unevaluated sum of a number and a far smaller one. Variables of such structs are not declared
+// const, which would make GCC keep them in memory.
 template <typename V>
 struct DoubleWord {
   V high;

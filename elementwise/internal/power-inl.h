@@ -15,7 +15,7 @@ TENON_INTERNAL_FORMULA V Rsqrt(V x) {
   V y = BitCast<typename V::Lane>(kGuess - (UnsignedBits(x) >> 1));
   y = RefineRsqrt(y, Fma(x * y, Minus(y), 1));
   if constexpr (!kIsFloat32<V>) y = RefineRsqrt(y, Fma(x * y, Minus(y), 1));
-  const DoubleWord<V> root = TwoProduct(x, y);
+  DoubleWord<V> root = TwoProduct(x, y);
   y = RefineRsqrt(y, Fma(root.low, Minus(y), Fma(root.high, Minus(y), 1)));
   const auto is_special = IsNotPositiveNormal(x);
   return MayBeAny(is_special) ? Where(is_special, 1 / Sqrt(x), y) : y;
@@ -59,21 +59,21 @@ TENON_INTERNAL_FORMULA DoubleWord<V> ExtendedLog(Factored<V> x) {
   const V inverse = 1 / Fma(f, 0.5, 1);
   const V s = f * inverse;
   const V s_low = Fma(f * -0.5, s, f - s) * inverse;
-  const DoubleWord<V> square = TwoProduct(s, s);
-  const DoubleWord<V> cube = TwoProduct(s, square.high);
+  DoubleWord<V> square = TwoProduct(s, s);
+  DoubleWord<V> cube = TwoProduct(s, square.high);
   constexpr double kTwelfthLow = kIsFloat32<V> ? -2.483527e-09 : 4.625929269271485e-18;
-  const DoubleWord<V> series =
+  DoubleWord<V> series =
       FastTwoSum(V(1.0 / 12), Fma(square.high, AtanhTail(square.high), kTwelfthLow));
-  const DoubleWord<V> tail = TwoProduct(cube.high, series.high);
+  DoubleWord<V> tail = TwoProduct(cube.high, series.high);
   const V tail_low =
       Fma(Fma(s, square.low, cube.low), series.high, Fma(cube.high, series.low, tail.low));
-  const DoubleWord<V> near_one = FastTwoSum(s, tail.high);
+  DoubleWord<V> near_one = FastTwoSum(s, tail.high);
   // s_low counts by the slope, 1 / (1 - s^2/4).
   const V slope = Polynomial(square.high, 1, 0.25, 0.0625);
   const V near_one_low = Fma(s_low, slope, tail_low) + near_one.low;
 
-  const DoubleWord<V> whole = TwoProduct(x.exponent, V(kLn2<V>));
-  const DoubleWord<V> sum = FastTwoSum(whole.high, near_one.high);
+  DoubleWord<V> whole = TwoProduct(x.exponent, V(kLn2<V>));
+  DoubleWord<V> sum = FastTwoSum(whole.high, near_one.high);
   return {sum.high, sum.low + (Fma(x.exponent, kLn2Low<V>, whole.low) + near_one_low)};
 }
 
@@ -85,19 +85,33 @@ TENON_INTERNAL_FORMULA Exponential<V> ExtendedExp(DoubleWord<V> x) {
   const V r = Fma(n, -kLn2<V>, x.high);  // Exact.
   const V low = Fma(n, -kLn2Low<V>, x.low);
   const V sum = r + low;
-  const DoubleWord<V> head = FastTwoSum(V(1), r);
+  DoubleWord<V> head = FastTwoSum(V(1), r);
   return {head.high + Fma(sum * sum, ExpTail(sum), head.low + low), n, PowerOfTwo(biased)};
+}
+
+// |x|^y, from the parts of |x|.
+template <bool kIsFinite, typename V>
+TENON_INTERNAL_FORMULA Exponential<V> PowInParts(Factored<V> x, V y) {
+  DoubleWord<V> log = ExtendedLog(x);
+  // The logarithm of zero or infinity does not survive the double-word steps.
+  if constexpr (!kIsFinite) log.high = Where(IsInf(x.exponent), x.exponent, log.high);
+  DoubleWord<V> product = TwoProduct(y, log.high);
+  return ExtendedExp<V>({product.high, Fma(y, log.low, product.low)});
 }
 
 template <typename V>
 TENON_INTERNAL_FORMULA V GeneralPow(V x, V y) {
+  const V least = 0.70710678;
+  // A check of the operands is settled long before one of the result would be.
+  Factored<V> parts = Factor(x, least);
+  const auto stays_normal = Abs(y) * (Abs(parts.exponent) + 0.5) < kExponentBias<V> - 3;
+  if (!MayBeAny(IsNotPositiveNormal(x) || !stays_normal)) {
+    Exponential<V> power = PowInParts</*kIsFinite=*/true>(parts, y);
+    return power.significand * power.scale;
+  }
+
   const V base = Abs(x);
-  const Factored<V> parts = FactorAny(base, V(0.70710678));
-  const DoubleWord<V> log = ExtendedLog(parts);
-  // The logarithm of zero or infinity does not survive the double-word steps.
-  const DoubleWord<V> product =
-      TwoProduct(y, Where(IsInf(parts.exponent), parts.exponent, log.high));
-  const V magnitude = Combine(ExtendedExp<V>({product.high, Fma(y, log.low, product.low)}));
+  const V magnitude = Combine(PowInParts</*kIsFinite=*/false>(FactorAny(base, least), y));
   if (!MayBeAny(!(x > 0) || IsNan(magnitude))) return magnitude;
 
   const auto is_whole = Floor(y) == y;
@@ -111,7 +125,7 @@ TENON_INTERNAL_FORMULA V GeneralPow(V x, V y) {
 // Within an ulp: the square's rounding error is carried along.
 template <typename V>
 TENON_INTERNAL_FORMULA V Cube(V x) {
-  const DoubleWord<V> square = TwoProduct(x, x);
+  DoubleWord<V> square = TwoProduct(x, x);
   // Past this the cube overflows, and its correction might too, with the other sign.
   constexpr double kHugeSquare = kIsFloat32<V> ? 0x1p90 : 0x1p690;
   return Fma(square.high, x, Where(square.high < kHugeSquare, square.low * x, 0));

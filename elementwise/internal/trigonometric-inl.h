@@ -92,11 +92,11 @@ TENON_INTERNAL_FORMULA QuarterTurns<V> ReduceLargeAngle(V angle) {
   constexpr double kWeight = kDigitWeight<V>;
   const DigitWindow<V> window = WindowFor(angle);
   const V x = window.angle;
-  const DoubleWord<V> first = TwoProduct(x, window.first);
-  const DoubleWord<V> second = TwoProduct(x * kWeight, window.second);
-  const DoubleWord<V> third = TwoProduct(x * (kWeight * kWeight), window.third);
+  DoubleWord<V> first = TwoProduct(x, window.first);
+  DoubleWord<V> second = TwoProduct(x * kWeight, window.second);
+  DoubleWord<V> third = TwoProduct(x * (kWeight * kWeight), window.third);
   const V least = x * (kWeight * kWeight * kWeight);
-  const DoubleWord<V> fourth = TwoProduct(least, window.fourth);
+  DoubleWord<V> fourth = TwoProduct(least, window.fourth);
   Bins<V> bins = {0, 0, Fma(least, window.fifth * kWeight, fourth.low)};
   Deposit(bins, WithoutWholeTurns(first.high));
   Deposit(bins, WithoutWholeTurns(first.low));
@@ -106,7 +106,7 @@ TENON_INTERNAL_FORMULA QuarterTurns<V> ReduceLargeAngle(V angle) {
   Deposit(bins, third.low);
   Deposit(bins, fourth.high);
   const V rounded = bins.coarse + kRounder<V>;
-  const DoubleWord<V> turns = FastTwoSum(bins.coarse - (rounded - kRounder<V>), bins.middle);
+  DoubleWord<V> turns = FastTwoSum(bins.coarse - (rounded - kRounder<V>), bins.middle);
   const V low = Fma(turns.high, kHalfPiLow<V>, (turns.low + bins.fine) * kHalfPi<V>);
   return {rounded, Fma(turns.high, kHalfPi<V>, low)};
 }
