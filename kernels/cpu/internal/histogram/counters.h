@@ -46,8 +46,9 @@ class Counters {
     }
     pending_ += count;
     const uintptr_t upcoming = reinterpret_cast<uintptr_t>(values) + count * value_size;
-    // Large tables crowd each other out of the cache, so they take turns only where values repeat.
-    const int tables = slots_ <= kSmallTable || Repeats(slots, count) ? table_count_ : 1;
+    // Stores to fewer lines are quicker, so tables take turns only where values may repeat.
+    const bool has_few_bins = sizeof(Slot) > 1 && slots_ <= kSmallTable;
+    const int tables = has_few_bins || Repeats(slots, count) ? table_count_ : 1;
     if constexpr (sizeof(Slot) == 1) {
       if (channels_ == 3) return AddInTurns<6>(slots, count, tables, upcoming, value_size);
     }
@@ -63,19 +64,23 @@ class Counters {
 
  private:
   static constexpr int64_t kSmallTable = 1024;
+  // How far ahead values that are their own slots are fetched, in bytes.
+  static constexpr uintptr_t kAhead = 1024;
 
   template <typename Slot>
-  static bool Repeats(const Slot* slots, int64_t count) {
+  bool Repeats(const Slot* slots, int64_t count) const {
+    const int64_t next = channels_;
+    const int64_t sampled = std::min<int64_t>(count, kAhead / sizeof(Slot));  // Those in the cache.
     int repeats = 0;
-    for (int64_t i = 0; i + 2 < count; i += count / 8 + 1)
-      repeats += int{slots[i] == slots[i + 1]} + int{slots[i] == slots[i + 2]};
+    for (int64_t i = 0; i + 2 * next < sampled; i += sampled / 8 + 1)
+      repeats += int{slots[i] == slots[i + next]} + int{slots[i] == slots[i + 2 * next]};
     return repeats > 1;
   }
 
   template <int kTurns, typename Slot>
   void AddInTurns(const Slot* __restrict slots, int64_t count, int tables, uintptr_t upcoming,
                   int value_size) {
-    constexpr int kGroup = kTurns == 4 ? 8 : kTurns;
+    constexpr int kGroup = kTurns * (sizeof(Slot) > 2 ? 2 : 4);
     std::array<uint32_t*, kTurns> turns;
     for (int turn = 0, table = 0; turn < kTurns; table = (table + 1) & (tables - 1)) {
       for (int channel = 0; channel < channels_; ++channel)
@@ -83,19 +88,20 @@ class Counters {
     }
     int64_t i = 0;
     for (; i + kGroup <= count; i += kGroup) {
-      if constexpr (sizeof(Slot) > 2)
-        __builtin_prefetch(std::bit_cast<const void*>(upcoming + i * value_size));
+      const uintptr_t ahead = sizeof(Slot) > 2 ? upcoming + i * value_size
+                                               : reinterpret_cast<uintptr_t>(slots + i) + kAhead;
+      __builtin_prefetch(std::bit_cast<const void*>(ahead));
       if constexpr (sizeof(Slot) == 2) {
-        // Four to a load, which leaves more loads in flight for a table that misses the cache.
-#pragma GCC unroll 2
-        for (int first = 0; first < kGroup; first += 4) {
-          uint64_t four;
-          std::memcpy(&four, slots + i + first, sizeof(four));
-#pragma GCC unroll 4
-          for (int k = 0; k < 4; ++k) ++turns[k][static_cast<uint16_t>(four >> (16 * k))];
+        // Two to a load, which leaves more loads in flight for a table that misses the cache.
+#pragma GCC unroll 8
+        for (int k = 0; k < kGroup; k += 2) {
+          uint32_t two;
+          std::memcpy(&two, slots + i + k, sizeof(two));
+          ++turns[k % kTurns][two & 0xFFFF];
+          ++turns[(k + 1) % kTurns][two >> 16];
         }
       } else {
-#pragma GCC unroll 8
+#pragma GCC unroll 24
         for (int k = 0; k < kGroup; ++k) ++turns[k % kTurns][slots[i + k]];
       }
     }
