@@ -216,6 +216,12 @@ def test_exact_results_depend_on_no_layout_thread_count_or_instruction_set(
         )
 
 
+@pytest.mark.parametrize("columns", [7, 8, 15, 16, 17, 31, 32, 33])
+def test_one_row_times_a_transposed_matrix_is_exact(columns, instruction_set, rng):
+    x, y = (rng.standard_normal((rows, 300), np.float32) for rows in (1, columns))
+    assert_same(tenon.matmul(x, y.T, exact=True), tenon.matmul(x, y.T, backend="reference"))
+
+
 def test_variance_and_norms_hold_far_from_zero(rng):
     x = (reals(rng, 3, 5000) + 1e6).float()
     assert_near(tenon.var(x, axes=[1]), x.double().var(1), 1e-5, "var")

@@ -58,8 +58,8 @@ Gemm<C>::Gemm(const CpuContext& ctx, const MatmulWalk& walk, DType dtype, Form f
     walk_.y = transposed(std::exchange(walk_.x, transposed(walk_.y)));
     walk_.out = transposed(walk_.out);
   }
-  const bool reads_columns =
-      walk_.y.row == 1 && kernels_.row_times_columns != nullptr && walk_.n >= 2 * kernels_.lanes;
+  const bool reads_columns = walk_.y.row == 1 && kernels_.row_times_columns != nullptr &&
+                             walk_.n >= kernels_.fewest_columns;
   has_one_row_ = is_plain && walk_.m == 1 && walk_.k > 0 && (walk_.y.column == 1 || reads_columns);
   stages_x_ = dtype != kDTypeOf<C> || (walk_.x.column != 1 && walk_.k > 1);
   stages_out_ = dtype != kDTypeOf<C> || (walk_.out.column != 1 && walk_.n > 1) || form.has_finish;
@@ -142,7 +142,7 @@ void Gemm<C>::Run(const CpuContext& ctx, C* scratch, const void* x, const void* 
                       column,
                       std::min(task_columns_, walk_.n - column)};
       C* own = scratch + worker * worker_values_;
-      if (has_one_row_ && (walk_.y.column == 1 || task.columns >= 2 * kernels_.lanes)) {
+      if (has_one_row_ && (walk_.y.column == 1 || task.columns >= kernels_.fewest_columns)) {
         RunOneRow(task, own);
       } else if (has_one_row_) {
         for (int64_t c = 0; c < task.columns; ++c) {

@@ -18,7 +18,7 @@ class Tiles {
  public:
   static constexpr Microkernels<C> Entry() {
     Microkernels<C> entry{kPanelColumns, kLanes,          Multiply, MultiplyDepthwise,
-                          PackRows,      RowTimesRows<C>, nullptr};
+                          PackRows,      RowTimesRows<C>, nullptr,  2 * hn::MaxLanes(ColumnTag())};
     if constexpr (std::is_same_v<C, float>) entry.row_times_columns = RowTimesColumns;
     return entry;
   }

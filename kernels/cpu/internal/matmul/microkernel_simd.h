@@ -71,9 +71,10 @@ struct Microkernels {
   // `columns` values.
   void (*row_times_rows)(const C* x, int64_t depth, const C* y, int64_t row_step, int64_t columns,
                          C* chain, C* out);
-  // The same where its columns are. It may be null, and needs at least 2 * lanes columns.
+  // The same where its columns are. It may be null, and needs at least `fewest_columns` of them.
   void (*row_times_columns)(const C* x, int64_t depth, const C* y, int64_t column_step,
                             int64_t columns, C* out);
+  int64_t fewest_columns;
 };
 
 template <typename C>
