@@ -21,8 +21,8 @@ constexpr int64_t kBytesPerWorker = 128 << 10;
 // Brings tiles of one operand into a block of the loop's dtype.
 class Stager {
  public:
-  Stager(const Plane& plane, bool one_run, std::byte* block)
-      : plane_(plane), one_run_(one_run), block_(block) {}
+  Stager(const Plane& plane, bool one_run, bool fetches_ahead, std::byte* block)
+      : plane_(plane), one_run_(one_run), fetches_ahead_(fetches_ahead), block_(block) {}
 
   // The tile where the loop should read it.
   RowInput Fetch(int64_t offset, int64_t rows, int64_t columns) {
@@ -36,6 +36,8 @@ class Stager {
     if (source != held_ || rows > held_rows_ || columns != held_columns_) {
       if (!copy_) copy_ = MakeBlockCopier(plane_.dtype, plane_.loop_dtype);
       (*copy_)(source, plane_.steps, block_, {columns, 1}, rows, columns);
+      if (fetches_ahead_ && plane_.steps.column == 1 && (rows == 1 || plane_.steps.row == columns))
+        FetchFollowing(source, rows * columns * SizeOf(plane_.dtype));
       held_ = source;
       held_rows_ = rows;
       held_columns_ = columns;
@@ -45,8 +47,15 @@ class Stager {
   }
 
  private:
+  static void FetchFollowing(const void* tile, int64_t bytes) {
+    const uintptr_t end = reinterpret_cast<uintptr_t>(tile) + bytes;
+    for (int64_t byte = 0; byte < bytes; byte += kLineBytes)
+      __builtin_prefetch(std::bit_cast<const void*>(end + byte), 0, 2);
+  }
+
   const Plane& plane_;
   bool one_run_;
+  bool fetches_ahead_;
   std::byte* block_;
   std::optional<BlockCopier> copy_;
   // A broadcast operand gives the same tile again and again.
@@ -96,13 +105,19 @@ class TiledCall {
   }
 
   void Run(const CpuContext& ctx, bool is_cold) const {
+    // Halves that are widened in turn would each wait for memory. One alone is fetched well enough.
+    const auto is_widened = [&](const Plane& plane) {
+      return plane.staged && IsHalf(plane.dtype) && plane.steps.column == 1 &&
+             (plane.steps.row != 0 || nest_[1].size == 1);
+    };
+    const bool fetches_ahead = is_cold && std::ranges::count_if(planes_.subspan(1), is_widened) > 1;
     const Tiling<kMaxPlanes> tiling(nest_, rows_, columns_);
     ctx.ParallelFor(workers_, tiling.count(), [&](int, int64_t begin, int64_t end) {
       alignas(kAlignment) std::array<std::byte, kStagingBytes> blocks;
       std::byte* unused = blocks.data() + (planes_[0].staged ? block_bytes_ : 0);
       absl::InlinedVector<Stager, kMaxArguments> stagers;
       for (const Plane& plane : planes_.subspan(1)) {
-        stagers.emplace_back(plane, one_run_, unused);
+        stagers.emplace_back(plane, one_run_, fetches_ahead, unused);
         if (plane.staged) unused += block_bytes_;
       }
       std::array<RowInput, kMaxArguments> inputs;

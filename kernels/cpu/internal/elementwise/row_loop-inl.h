@@ -21,7 +21,7 @@ inline constexpr int kBatchVectors = 40;
 inline constexpr int64_t kAlignedVectors = 32;
 // Rows that start at different offsets are aligned one by one, which only longer ones repay. Unless
 // a vector is a whole line, few stores straddle one anyway.
-inline constexpr int64_t kRaggedAlignedVectors = kVectorBytes == kLineBytes ? kAlignedVectors : 256;
+inline constexpr int64_t kRaggedAlignedVectors = kVectorBytes == kLineBytes ? 128 : 256;
 
 template <int64_t kCount>
 struct alignas(kVectorBytes) VectorBuffer {
@@ -192,7 +192,7 @@ inline HWY_NOINLINE void RunLongRows(const VectorLoop& loop, const RowRun& run) 
 // Whether a row's ragged end may run on into the next row, which then overwrites it.
 HWY_INLINE bool MayOverrun(const VectorLoop& loop, const RowRun& run) {
   if (run.rows < 2 || run.out_row_step != run.count || (run.count & (loop.step - 1)) == 0 ||
-      run.count >= (kAlignedVectors - 1) * loop.step || run.streams) {
+      run.count >= (kRaggedAlignedVectors - 1) * loop.step || run.streams) {
     return false;
   }
   return std::all_of(run.inputs, run.inputs + loop.arity, [&](const RowInput& input) {
