@@ -21,5 +21,8 @@ def test_the_kernels_without_loops_can_keep_up_with_a_copy():
     counts = {line[7:]: float(line[:5]) for line in listing.splitlines()}
     assert len(counts) > 50
     # The manual lists those that cannot.
-    known = r"(RunShortRows<B?Float16|SumDenseChunks<B?Float16, 8|SlidingMax<B?Float16, Box<2, 3)"
+    known = (
+        r"RunShortRows<B?Float16, (8|16|32, Norm)"
+        r"|SumDenseChunks<B?Float16, 8|SlidingMax<B?Float16, Box<2, 3"
+    )
     assert [name for name in counts if counts[name] > 7 and not re.match(known, name)] == []
