@@ -222,6 +222,15 @@ def test_one_row_times_a_transposed_matrix_is_exact(columns, instruction_set, rn
     assert_same(tenon.matmul(x, y.T, exact=True), tenon.matmul(x, y.T, backend="reference"))
 
 
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_a_convolution_never_stores_vast_padding(backend):
+    x, weight, far = np.float32([[[2, 3, 5]]]), np.float32([[[10, 1]]]), 2**40
+    y = tenon.conv1d(x, weight, stride=far, padding=far, backend=backend)
+    assert_same(y, np.float32([[[0, 23, 0]]]))
+    y = tenon.conv1d(x, weight, dilation=far, padding=[far - 1, 0], backend=backend)
+    assert_same(y, np.float32([[[3, 5]]]))
+
+
 def test_variance_and_norms_hold_far_from_zero(rng):
     x = (reals(rng, 3, 5000) + 1e6).float()
     assert_near(tenon.var(x, axes=[1]), x.double().var(1), 1e-5, "var")

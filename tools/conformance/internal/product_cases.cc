@@ -46,6 +46,9 @@ void ConvCases(CaseList& list) {
   add("padded", {2, 3, 2, 4, 5}, {4, 3, 2, 3, 3}, {{"padding", 1}});
   add("strided", {1, 2, 3, 6, 11}, {17, 2, 1, 3, 4}, {{"stride", 2}, {"auto_pad", "same_lower"}});
   add("dilated", {1, 2, 4, 5, 9}, {3, 2, 2, 2, 3}, {{"dilation", 3}, {"padding", 2}});
+  constexpr int64_t kFar = int64_t{1} << 33;
+  add("far-apart", {1, 2, 2, 3, 5}, {3, 2, 2, 2, 2},
+      {{"stride", kFar}, {"dilation", kFar + 1}, {"padding", kFar}});
   add("pointwise", {2, 9, 1, 2, 19}, {7, 9, 1, 1, 1}, {});
   add("pointwise-strided", {1, 5, 2, 5, 9}, {8, 5, 1, 1, 1}, {{"stride", 3}, {"padding", 1}});
   add("depthwise", {2, 19, 2, 3, 7}, {19, 1, 1, 3, 3}, {{"groups", 19}, {"padding", 1}});
