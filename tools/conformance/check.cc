@@ -25,7 +25,8 @@ absl::StatusOr<std::optional<std::string>> DifferenceFromReference(
     }
     internal::SetTolerance(op.name(), test);
     std::vector<Tensor> magnitudes(expected.size());
-    if (test.match == Match::kAsSum) {
+    // An empty result's other dims may be too vast for the magnitudes' float64.
+    if (test.match == Match::kAsSum && expected[0].numel() > 0) {
       TENON_ASSIGN_OR_RETURN(magnitudes, internal::OnReference(op, test.magnitudes));
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
