@@ -128,12 +128,14 @@ class RandomCall {
       case AttributeType::kInt64:
         return Integer(0, name == "batch_dims" ? 2 : 9);
       case AttributeType::kString:
+        if (name == "mode") return OneOf({"constant", "reflect", "edge", "wrap", ""}, random_);
         return OneOf({"explicit", "valid", "same_upper", "same_lower", "SAME", ""}, random_);
       case AttributeType::kDType:
         return AnyDType();
       case AttributeType::kIntList: {
+        const int64_t longest = name == "padding" ? 2 * spatial_rank_ : spatial_rank_;
         Dims values(Rarely() ? Between(0, 7, random_)
-                             : OneOf<int64_t>({1, spatial_rank_}, random_));
+                             : OneOf<int64_t>({1, spatial_rank_, longest}, random_));
         for (int64_t& value : values) value = name == "padding" ? Integer(0, 1) : Integer(1, 2);
         return IntList(values);
       }
