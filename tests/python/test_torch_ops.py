@@ -113,7 +113,9 @@ QUICKLY_CHECKED = ["max_pool2d_with_indices", "adaptive_avg_pool1d", "clamp", "b
 def test_opcheck(op):
     inputs, attributes = sample(op)
     overload = ops.clamp.Tensor_Tensor_Scalar if op == "clamp" else getattr(ops, op).default
-    report = torch.library.opcheck(overload, differentiable(inputs), attributes)
+    # Convolution has no derivative, which a test below checks.
+    inputs = inputs if op.startswith("conv") else differentiable(inputs)
+    report = torch.library.opcheck(overload, inputs, attributes)
     assert set(report.values()) == {"SUCCESS"}
 
 
@@ -273,6 +275,14 @@ def test_a_weighted_histogram_has_no_derivative():
     counts = ops.histogram(torch.rand(5), torch.rand(5, requires_grad=True))
     with pytest.raises(NotImplementedError, match="tenon::histogram has no derivative"):
         counts.sum().backward()
+
+
+@pytest.mark.parametrize("op", ["conv1d", "conv2d", "conv3d"])
+def test_a_convolution_has_no_derivative(op):
+    inputs, attributes = sample(op)
+    result = getattr(ops, op)(*differentiable(inputs), **attributes)
+    with pytest.raises(NotImplementedError, match=f"tenon::{op} has no derivative"):
+        result.sum().backward()
 
 
 def custom_network(x):
