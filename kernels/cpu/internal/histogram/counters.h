@@ -74,7 +74,7 @@ class Counters {
     int repeats = 0;
     for (int64_t i = 0; i + 2 * next < sampled; i += sampled / 8 + 1)
       repeats += int{slots[i] == slots[i + next]} + int{slots[i] == slots[i + 2 * next]};
-    return repeats > 1;
+    return repeats > 0;
   }
 
   template <int kTurns, typename Slot>
